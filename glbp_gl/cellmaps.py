@@ -1,7 +1,5 @@
 """What the executors are asked for when histograms slide: cells, windows and their features."""
 
-import math
-from collections.abc import Iterable
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,23 +10,7 @@ P = TypeVar("P")
 
 CELL = 4  # pixels a side, for segmentation and inspection
 TONE_UNIT = 1 << 14
-TONE_REACH, RIDGE_REACH = 2, 8
-DIRECTIONS = 12
-
-
-def along(direction: int, steps: Iterable[float]) -> list[tuple[int, int]]:
-    """The (column, row) offsets of points on a line through the origin."""
-    angle = math.pi * direction / DIRECTIONS
-    return [(round(step * math.cos(angle)), round(step * math.sin(angle))) for step in steps]
-
-
-def ridge(direction: int) -> list[tuple[float, list[tuple[int, int]]]]:
-    """Weights and offsets that take from a short line the mean of the lines on either side."""
-    line = along(direction, range(-6, 7, 2))
-    beside = [
-        (x + dx, y + dy) for dx, dy in along(direction + DIRECTIONS // 2, (-3, 3)) for x, y in line
-    ]
-    return [(1 / len(line), line), (-1 / len(beside), beside)]
+TONE_REACH = 2
 
 
 class Counted(NamedTuple, Generic[P]):
@@ -41,12 +23,23 @@ class Counted(NamedTuple, Generic[P]):
 
 
 class Tone(NamedTuple, Generic[P]):
-    """A grey plane, of which `tone.glsl` takes four measures a cell."""
+    """A grey plane, of which four measures are taken in each cell, as logarithms.
+
+    They are brightness and contrast (`tone.glsl`), or the responses of four filters.
+    """
 
     plane: P
-    ridges: range  # four directions, or none for brightness and contrast
     margin: int  # from the plane's corner to the first cell
     to_levels: tuple[float, float]  # gain and offset that make pixels like 8-bit levels
+    filters: Array | None = None  # (4, side, side)
+    peak: bool = False  # a cell keeps each filter's largest response, not the mean
+
+
+def taps(filters: Array) -> tuple[tuple[tuple[int, int], ...], Array]:
+    """The (column, row) offsets that any of the filters uses, and the weights of each offset."""
+    rows, columns = np.nonzero(filters.any(axis=0))
+    offsets = np.column_stack([columns, rows]) - filters.shape[1] // 2
+    return tuple((x, y) for x, y in offsets.tolist()), filters[:, rows, columns].T
 
 
 class Cells(NamedTuple, Generic[P]):

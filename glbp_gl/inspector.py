@@ -1,42 +1,31 @@
 """Where a surface differs from good samples."""
 
+import itertools
 import math
-from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from glbp_gl import format1
 from glbp_gl.backends import Backend
 from glbp_gl.boxes import components
-from glbp_gl.cellmaps import CELL
+from glbp_gl.calibration import steadied
 from glbp_gl.errors import DataError, OptionError, whole_number
+from glbp_gl.filters import DIRECTIONS, GRAIN_SIDE, GRAINS, RIDGE_SIDE, learn_filters
 from glbp_gl.inputs import ImageLike, Images, Named, named_images
 from glbp_gl.modelfile import Stored
-from glbp_gl.normality import (
-    LAYOUT,
-    LENGTHS,
-    OUTPUTS,
-    REACH,
-    SAY,
-    Normality,
-    combined,
-    learn_normality,
-)
+from glbp_gl.normality import OUTPUTS, WINDOWS, Normality
+from glbp_gl.normality_fit import learn_normality
 from glbp_gl.pixels import Array, grey
-from glbp_gl.scanner import Exposure, Scan
+from glbp_gl.scanner import Exposure, Layout, Scan
 from glbp_gl.synthesis import askew, relit
 from glbp_gl.windowmodel import WindowModel
 from glbp_gl.windows import tiles
 
 _PIECE_SIDE, _MOST_PIECES, _MOST_PIXELS = 384, 128, 3 << 19
-_FOLDS = 4
 _SKEW, _RELIGHTING = 3, 0.4  # what must not raise an alarm: degrees, and the amount for `relit`
-_LEAST_STRAY, _LEAST_UNIT = 0.7, 0.35  # for good samples that hardly vary
-_MOST_DRIFT = 0.4  # of the whole image's score, put down to its light or focus
-_BLOCK = 12  # cells a side; the peaks of such blocks are nearly independent
-_FALSE_ALARMS, _TAIL = 0.02, 0.3
 _OUTLINE = 0.7  # of the threshold: how far a defect's box extends
-_TILE = 512
+_TILE, _OVERLAP = 512, 5  # in cells
 
 
 class Defect(NamedTuple):
@@ -67,7 +56,8 @@ class Inspector(WindowModel):
     """
 
     task = "inspect"
-    layout = LAYOUT
+    default_descriptor = "rlbp:8,1+cslbp:8,3"
+    _normality: Normality | format1.FirstNormality
 
     def __init__(
         self,
@@ -90,36 +80,17 @@ class Inspector(WindowModel):
         random = np.random.default_rng(0)
         pieces, largest = self._pieces(images, random)
         exposure = Exposure.of(pieces)
-        scanner = self._new_scanner(exposure)
-        maps = []
-        for piece in pieces:
-            values = piece * exposure.gain_from(piece) if piece.dtype != exposure.dtype else piece
-            turned = (askew(values, turn) for turn in (-_SKEW, _SKEW))
-            varied = [relit(random, copy, exposure, _RELIGHTING) for copy in (values, *turned)]
-            maps.append(
-                [self._features(scanner, exposure.like_training(v)) for v in (values, *varied)]
-            )
-        held_out: list[Array] = []
-        folds = min(_FOLDS, len(maps))
-        for fold in range(folds):
-            start, stop = fold * len(maps) // folds, (fold + 1) * len(maps) // folds
-            projection, normality = learn_normality(scanner, chain(*maps[:start], *maps[stop:]))
-            held_out += [normality.excess(projection.apply(m)) for m in chain(*maps[start:stop])]
-        projection, normality = learn_normality(scanner, chain(*maps))
-        # A group that strays on good images it has not seen gets less say.
-        blocks = (area or largest) / (_BLOCK * CELL) ** 2
-        strays = (np.maximum(_rare_peak(_peaks(held_out), blocks / 3), _LEAST_STRAY) / SAY).astype(
-            np.float32
-        )
-        self._normality = normality._replace(spans=normality.spans * strays)
-        peaks = _peaks([_steadied(combined(excess / strays[:, None, None])) for excess in held_out])
-        self._unit = max(float(_rare_peak(peaks, blocks)), _LEAST_UNIT)
+        copies = [_varied(random, piece, exposure) for piece in pieces]
+        filters = learn_filters([exposure.levels(copy) for copy in itertools.chain(*copies)])
+        scanner = self._new_scanner(Layout(*WINDOWS, *filters), exposure)
+        maps = [[_planes(self._features(scanner, copy)) for copy in group] for group in copies]
+        projection, self._normality, self._unit = learn_normality(scanner, maps, area or largest)
         self._adopt(scanner, projection)
         return self
 
     def _pieces(self, images: Images, random: np.random.Generator) -> tuple[list[Array], int]:
         """A fair sample of two or more pieces of the images, in order; and the largest area."""
-        scanner = self._new_scanner()
+        scanner = self._new_scanner(Layout(*WINDOWS, ridges=np.zeros((0, RIDGE_SIDE, RIDGE_SIDE))))
         kept: list[tuple[float, int, Array]] = []
         largest = seen = 0
         for image in named_images(images):
@@ -163,27 +134,33 @@ class Inspector(WindowModel):
 
     def _heat(self, scan: Scan) -> Array:
         cells = np.empty(scan.shape, np.float32)
-        for tile in tiles(scan.shape, (_TILE, _TILE), REACH):
-            excess = self._normality.excess(scan.cells(self._projection, tile.outer))
-            cells[tile.place] = combined(excess)[tile.kept]
-        cells = _steadied(cells)
+        for tile in tiles(scan.shape, (_TILE, _TILE), _OVERLAP):
+            planes = _planes(scan.cells(self._projection, tile.outer))
+            cells[tile.place] = self._normality.strangeness(planes)[tile.kept]
+        cells = steadied(cells)
         cells /= self._unit
         return cells
 
     def _store(self) -> Stored:
-        return self._store_with({"unit": self._unit}, self._normality._asdict())
+        header, arrays = {"unit": self._unit}, self._normality.arrays()
+        if isinstance(self._normality, format1.FirstNormality):
+            return self._store_with(header | {"version": 1}, arrays)
+        _, _, grain, ridges = self._scanner.layout
+        return self._store_with(header, arrays | {"grain": grain, "ridges": ridges})
 
     def _restore(self, stored: Stored) -> None:
-        self._restore_projection(stored, OUTPUTS, 1)
-        sizes = zip(Normality._fields, LENGTHS, strict=True)
-        self._normality = Normality(*(stored.array(name, np.float32, size) for name, size in sizes))
-        self._unit = float(stored.header["unit"])
         checked_threshold(self.threshold)
-        if (
-            not _LEAST_UNIT <= self._unit < 1e9
-            or min(self._normality.spans.min(), self._normality.ridge_spans.min()) <= 0
-        ):
+        self._unit = float(stored.header["unit"])
+        if not 0.1 < self._unit < 1e9:
             raise ValueError("its calibration is out of range")
+        if stored.header["version"] == 1:
+            self._restore_projection(stored, format1.layout(), *format1.OUTPUTS)
+            self._normality = format1.FirstNormality.restored(stored)
+            return
+        grain = stored.array("grain", np.float32, GRAINS, GRAIN_SIDE, GRAIN_SIDE)
+        ridges = stored.array("ridges", np.float32, DIRECTIONS, RIDGE_SIDE, RIDGE_SIDE)
+        self._restore_projection(stored, Layout(*WINDOWS, grain, ridges), *OUTPUTS)
+        self._normality = Normality.restored(stored)
 
 
 def checked_threshold(threshold: object) -> float:
@@ -192,28 +169,16 @@ def checked_threshold(threshold: object) -> float:
     return float(threshold)
 
 
-def _steadied(heat: Array) -> Array:
-    """Take off what the whole image shares, up to a limit, so that a wrong surface fails."""
-    step = 1 + max(heat.shape) // 512
-    heat -= min(np.median(heat[::step, ::step]), _MOST_DRIFT)
-    return np.maximum(heat, 0, out=heat)
+def _varied(random: np.random.Generator, piece: Array, exposure: Exposure) -> list[Array]:
+    """The piece, and copies with changes that must not raise an alarm."""
+    values = piece * exposure.gain_from(piece) if piece.dtype != exposure.dtype else piece
+    turned = (askew(values, turn) for turn in (-_SKEW, _SKEW))
+    varied = [relit(random, copy, exposure, _RELIGHTING) for copy in (values, *turned)]
+    return [exposure.like_training(copy) for copy in (values, *varied)]
 
 
-def _peaks(maps: list[Array]) -> Array:
-    """The highest value in each block of the maps' last two axes."""
-    blocks = (
-        (m, tile.place)
-        for m in maps
-        for tile in tiles((m.shape[-2], m.shape[-1]), (_BLOCK, _BLOCK), 0)
-    )
-    return np.array([m[..., rows, columns].max(axis=(-2, -1)) for m, (rows, columns) in blocks])
-
-
-def _rare_peak(peaks: Array, blocks: float) -> Array:
-    """The score that an image of so many blocks rarely exceeds, from an exponential tail."""
-    start = np.quantile(peaks, 1 - _TAIL, axis=0)
-    scale = np.maximum(peaks - start, 0).mean(axis=0) / _TAIL
-    return np.asarray(start + scale * math.log(_TAIL * max(blocks, 1) / _FALSE_ALARMS))
+def _planes(cells: Array) -> Array:
+    return np.ascontiguousarray(np.moveaxis(cells, 2, 0))
 
 
 def _enlarged(scan: Scan, cells: Array) -> Array:

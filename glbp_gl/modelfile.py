@@ -14,7 +14,7 @@ from glbp_gl.inputs import PathLike
 from glbp_gl.output import replacing
 from glbp_gl.pixels import Array
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _HEADER = "glbp.json"
 
 

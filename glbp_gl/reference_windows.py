@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from glbp_gl.cellmaps import TONE_UNIT, Cells, Counted, Projection, Tone, View, padded, ridge
+from glbp_gl.cellmaps import TONE_UNIT, Cells, Counted, Projection, Tone, View, padded, taps
 from glbp_gl.pixels import Array
 
 
@@ -52,26 +52,25 @@ def _cell_sums(source: Counted[Array] | Tone[Array], cells: Cells[Array]) -> Arr
 
 def _tone(source: Tone[Array], cells: Cells[Array]) -> Array:
     (rows, columns), side, (gain, offset) = cells.shape, cells.side, source.to_levels
+    levels = source.plane.astype(np.float64) * gain + offset
 
     def at(x: int, y: int) -> Array:
-        part = source.plane[source.margin + y :, source.margin + x :][
-            : rows * side, : columns * side
-        ]
-        return part.reshape(rows, side, columns, side).astype(np.float64) * gain
+        part = levels[source.margin + y :, source.margin + x :][: rows * side, : columns * side]
+        return part.reshape(rows, side, columns, side)
 
-    if source.ridges:
-        each = [
-            sum(weight * at(x, y) for weight, offsets in ridge(direction) for x, y in offsets)
-            for direction in source.ridges
-        ]
-        measures = [np.abs(values).max(axis=(1, 3)) for values in each]
-    else:
+    if source.filters is None:
         centre = at(0, 0)
         each = [
-            centre + offset,
+            centre,
             abs(at(1, 0) - centre) + abs(at(0, 1) - centre),
             abs(at(1, 0) + at(0, 1) + at(-1, 0) + at(0, -1) - 4 * centre),
             abs(at(2, 0) - at(-2, 0)) + abs(at(0, 2) - at(0, -2)),
         ]
-        measures = [np.mean(values, axis=(1, 3)) for values in each]
+    else:
+        offsets, weights = taps(source.filters)
+        each = [
+            np.abs(sum(weight * at(x, y) for weight, (x, y) in zip(own, offsets, strict=True)))
+            for own in weights.T
+        ]
+    measures = [v.max(axis=(1, 3)) if source.peak else v.mean(axis=(1, 3)) for v in each]
     return np.asarray(np.rint(np.log1p(np.dstack(measures).clip(0, 1e9)) * TONE_UNIT), np.int64)

@@ -12,8 +12,6 @@ from glbp_gl import pipeline
 from glbp_gl.backends import Backend
 from glbp_gl.cellmaps import (
     CELL,
-    DIRECTIONS,
-    RIDGE_REACH,
     TONE_REACH,
     Cells,
     Projection,
@@ -26,14 +24,15 @@ from glbp_gl.errors import DescriptorError, ImageError
 from glbp_gl.executor import Executor, Pending
 from glbp_gl.extract import checked_cuts
 from glbp_gl.inputs import Named
+from glbp_gl.neighbourhoods import interpolated
 from glbp_gl.pixels import Array, Picture, picture
 from glbp_gl.plan import Plan, Smoothing
 from glbp_gl.windows import Slider, Tile, counted, table_limit, tiles, widened
 
-DEFAULT_DESCRIPTOR = "rlbp:8,1+ni:16,2+rd:16,3+rmblbp:8,3,3+8,6,3+cslbp:8,1+8,3"
 _MOST_BINS = 360
 _MOST_MARGIN = 24
 _FEWEST_CELLS = 3
+_NO_FILTERS = np.zeros((0, 1, 1), np.float32)
 
 
 class Exposure(NamedTuple):
@@ -61,6 +60,10 @@ class Exposure(NamedTuple):
             image.dtype.name, float(image.max())
         )
 
+    def levels(self, values: Array) -> Array:
+        """On the scale of an 8-bit image."""
+        return (values - np.float64(self.black)) * (255 / (self.white - self.black))
+
     def like_training(self, values: Array) -> Array:
         """Made-up values as an image of training's type."""
         dtype = np.dtype(self.dtype)
@@ -70,21 +73,31 @@ class Exposure(NamedTuple):
         return np.asarray(np.rint(values).clip(low, high).astype(dtype))
 
 
+EIGHT_BIT = Exposure("uint8", 0, 255)
+
+
 def _full_scale(dtype: str, largest: float) -> float:
     known = {"uint8": 255, "uint16": 65535}
     return known.get(dtype) or (1 if largest <= 2 else 255 if largest <= 512 else 65535)
 
 
+class Layout(NamedTuple):
+    """A cell's features, in order: histograms through each of the windows `sides`; tone and grain
+    through each of `tone_sides`; and the cell's own ridges."""
+
+    sides: tuple[int, ...]
+    tone_sides: tuple[int, ...]
+    grain: Array = _NO_FILTERS  # (4n, side, side) filters, of which a cell keeps the mean response
+    ridges: Array = _NO_FILTERS  # likewise, but it keeps the largest
+
+
 @dataclass(frozen=True)
 class Scanner:
-    """Which features each cell has: histograms through the windows `sides`, tone through
-    `tone_sides`, and last, if asked for, its ridges in each direction."""
+    """Which features each cell has."""
 
     descriptor: str
     mapping: str
-    sides: tuple[int, ...]
-    tone_sides: tuple[int, ...]
-    ridges: bool
+    layout: Layout
     exposure: Exposure
 
     @cached_property
@@ -103,28 +116,28 @@ class Scanner:
     @property
     def margin(self) -> int:
         """Pixels from the image's edge to the first cell."""
-        return max(*self.plan.margins, RIDGE_REACH if self.ridges else TONE_REACH)
+        reaches = (filters.shape[1] // 2 for filters in (self.layout.grain, self.layout.ridges))
+        return max(*self.plan.margins, TONE_REACH, *reaches)
 
     @cached_property
     def views(self) -> list[View]:
+        """Of the sources that `_score` lists."""
+        sides, tone_sides, grain, ridges = self.layout
         terms = len(self.plan.terms)
-        views = [View(source, side) for side in self.sides for source in range(terms)]
-        views += [View(terms, side) for side in self.tone_sides]
-        return views + [View(terms + n, 1) for n in range(1, len(self.tones))]
-
-    @property
-    def tones(self) -> list[range]:
-        starts = range(0, DIRECTIONS * self.ridges, 4)
-        return [range(0), *(range(start, start + 4) for start in starts)]
+        tones = range(terms, terms + 1 + len(grain) // 4)
+        views = [View(source, side) for side in sides for source in range(terms)]
+        views += [View(source, side) for side in tone_sides for source in tones]
+        return views + [View(tones.stop + n, 1) for n in range(len(ridges) // 4)]
 
     @cached_property
     def bins(self) -> int:
-        """Features for each of `sides`."""
+        """Features for each window of the histograms."""
         return sum(padded(term.bins) for term in self.plan.terms)
 
     @property
     def length(self) -> int:
-        return self.bins * len(self.sides) + 4 * len(self.tone_sides) + DIRECTIONS * self.ridges
+        sides, tone_sides, grain, ridges = self.layout
+        return self.bins * len(sides) + (4 + len(grain)) * len(tone_sides) + len(ridges)
 
     @property
     def smallest(self) -> int:
@@ -152,8 +165,12 @@ class _Scoring(NamedTuple):
 def _score(executor: Executor[Any], work: _Scoring) -> Pending[Array]:
     run, scanner = pipeline.Run(executor, work.job), work.scanner
     sources = counted(run, scanner.margin, scanner.margin)
-    for ridges in scanner.tones:
-        sources.append(Tone(run.plane(Smoothing()), ridges, scanner.margin, work.to_levels))
+    tone = Tone(run.plane(Smoothing()), scanner.margin, work.to_levels)
+    sources.append(tone)
+    for filters, peak in ((scanner.layout.grain, False), (scanner.layout.ridges, True)):
+        sources += [
+            tone._replace(filters=filters[n : n + 4], peak=peak) for n in range(0, len(filters), 4)
+        ]
     return executor.window_scores(Cells(sources, CELL, work.shape), scanner.views, work.projection)
 
 
@@ -175,7 +192,7 @@ class Scan:
     ) -> Array:
         """The features of every cell or of a part, or their projection: (rows, columns, values)."""
         scanner, margin = self.scanner, self.scanner.margin
-        overlap = max(*scanner.sides, *scanner.tone_sides) // 2
+        overlap = max(*scanner.layout.sides, *scanner.layout.tone_sides) // 2
         part = part or (range(self.shape[0]), range(self.shape[1]))
         spans = [widened(span, n, overlap) for span, n in zip(part, self.shape, strict=True)]
         shape = len(spans[0]), len(spans[1])
@@ -222,26 +239,10 @@ class Scan:
             at = ((np.array(pixels) - self.scanner.margin + 0.5) / CELL - 0.5 - outer.start).clip(
                 0, len(outer) - 1
             )
-            before = at.astype(int)
-            after = values.take(np.minimum(before + 1, len(outer) - 1), axis - 2)
-            values = values.take(before, axis - 2)
-            after -= values
-            after *= (at - before).astype(np.float32).reshape((-1, 1) if axis == 0 else -1)
-            values += after
+            values = interpolated(values, at, axis - 2)
         return values
 
     def place(self, tile: Tile) -> tuple[slice, slice]:
         """Where the result of `enlarge` goes in the image."""
         rows, columns = (self.pixels(core, axis) for axis, core in enumerate(tile.core))
         return slice(rows.start, rows.stop), slice(columns.start, columns.stop)
-
-
-def blurred(values: Array, steps: tuple[int, ...]) -> Array:
-    """Smooth the last two axes by adding each value to the one a step away, for each step."""
-    reach = sum(steps) // 2
-    values = np.pad(values, [(0, 0)] * (values.ndim - 2) + [(reach, reach)] * 2, "edge")
-    for step in steps:
-        values = values[..., step:, :] + values[..., :-step, :]
-    for step in steps:
-        values = values[..., step:] + values[..., :-step]
-    return np.asarray(values * np.float32(0.25 ** len(steps)))

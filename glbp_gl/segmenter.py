@@ -12,15 +12,17 @@ from glbp_gl.cellmaps import CELL, Projection
 from glbp_gl.errors import DataError
 from glbp_gl.inputs import ImageLike, Images, Named, named_images, paired
 from glbp_gl.modelfile import Stored
+from glbp_gl.neighbourhoods import blurred
 from glbp_gl.perceptron import Perceptron, softmax
 from glbp_gl.pixels import Array, strips
 from glbp_gl.samples import checked_labels
-from glbp_gl.scanner import Exposure, Scanner, blurred
+from glbp_gl.scanner import Exposure, Layout, Scanner
 from glbp_gl.swatches import MAX_CLASSES, gather_swatches
 from glbp_gl.synthesis import UNLABELLED, Swatch, mosaic
 from glbp_gl.windowmodel import WindowModel
 from glbp_gl.windows import tiles
 
+_LAYOUT = Layout((3, 9), (3, 9))
 _MOSAIC_SIDE, _REGIONS, _MOSAICS_PER_CLASS = 144, 3, 14
 _TURNED_ODDS = 0.5  # a texture is likelier to lie as it did in training
 
@@ -39,7 +41,7 @@ class Segmenter(WindowModel):
     """
 
     task = "segment"
-    layout = (3, 9), (3, 9), False
+    default_descriptor = "rlbp:8,1+ni:16,2+rd:16,3+rmblbp:8,3,3+8,6,3+cslbp:8,1+8,3"
     classes_: Array
 
     def __init__(
@@ -64,7 +66,7 @@ class Segmenter(WindowModel):
 
         Negative values in a mask mean "not labelled". `names` names the values of masks.
         """
-        self._new_scanner().plan  # noqa: B018 (refuses a bad descriptor before any file is read)
+        self._new_scanner(_LAYOUT).plan  # noqa: B018 (refuses a bad descriptor before any file is read)
         if isinstance(labels, np.ndarray) and labels.ndim == 2:
             labels = [labels]
         elif isinstance(labels, str) or not isinstance(labels, Iterable):
@@ -79,7 +81,7 @@ class Segmenter(WindowModel):
             [Swatch(s.pixels * np.float32(exposure.gain_from(s.pixels)), s.classes) for s in g]
             for g in swatches
         ]
-        scanner = self._new_scanner(exposure)
+        scanner = self._new_scanner(_LAYOUT, exposure)
         features, targets = (
             np.concatenate(part) for part in zip(*self._examples(scanner, swatches), strict=True)
         )
@@ -179,7 +181,7 @@ class Segmenter(WindowModel):
         count, first_bias = len(self.classes_), stored.array("first_bias", np.float32, None)
         if count > MAX_CLASSES or len(first_bias) > 256:
             raise ValueError("its network is too large")
-        self._restore_projection(stored, len(first_bias) + count, 1)
+        self._restore_projection(stored, _LAYOUT, len(first_bias) + count, 1)
         second = stored.array("second", np.float32, len(first_bias), 2 * count)
         second_bias = stored.array("second_bias", np.float32, 2 * count)
         means, linear, _ = self._projection
@@ -208,7 +210,7 @@ def _strangeness(
     members = [features[share >= share.max()] for share in shares.T]
     means = np.array([rows.mean(axis=0) for rows in members])
     scales = np.zeros(features.shape[1], np.float32)
-    used = slice(scanner.bins * (len(scanner.sides) - 1), scanner.bins * len(scanner.sides))
+    used = slice(scanner.bins * (len(_LAYOUT.sides) - 1), scanner.bins * len(_LAYOUT.sides))
     scales[used] = 1 / (np.mean([rows.var(axis=0) for rows in members], axis=0)[used] + 1e-4)
     limits = [
         np.quantile((rows - mean) ** 2 @ scales, 0.9)

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from glbp_gl.mosaics import random_regions
+from glbp_gl.neighbourhoods import blurred
 from glbp_gl.pixels import Array
-from glbp_gl.scanner import Exposure, blurred
+from glbp_gl.scanner import Exposure
 
 UNLABELLED = -1
 

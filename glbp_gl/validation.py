@@ -12,11 +12,12 @@ from glbp_gl.cellmaps import Projection
 from glbp_gl.descriptor import MAX_BINS, parse
 from glbp_gl.distances import DISTANCES
 from glbp_gl.extract import BORDERS, codes, features
+from glbp_gl.filters import learn_filters
 from glbp_gl.inputs import Named
 from glbp_gl.mappings import MAPPINGS
 from glbp_gl.matching import nearest, pairwise_distances
 from glbp_gl.pixels import Array
-from glbp_gl.scanner import Exposure, Scan, Scanner
+from glbp_gl.scanner import EIGHT_BIT, Layout, Scan, Scanner
 
 #: Relative, for `var`, distances and window scores.
 TOLERANCE = 1e-4
@@ -149,7 +150,8 @@ def _window_counts(backend: Backend) -> int:
 
 
 def _window_scores(backend: Backend) -> int:
-    scanner = Scanner("rlbp:8,1+lbp:5", "riu2", (3, 9), (1, 41), True, Exposure("uint8", 0, 255))
+    layout = Layout((3, 9), (1, 5), *learn_filters([specimen()]))
+    scanner = Scanner("rlbp:8,1+lbp:5", "riu2", layout, EIGHT_BIT)
     random, length = np.random.default_rng(3), scanner.length
     shapes = (length,), (length, 6), (length, 1)
     weights = Projection(*(random.random(shape, np.float32) / 8 for shape in shapes))

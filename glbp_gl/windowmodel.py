@@ -11,20 +11,19 @@ from glbp_gl.inputs import ImageLike, Named, load_one
 from glbp_gl.model import Model
 from glbp_gl.modelfile import Stored
 from glbp_gl.pixels import Array
-from glbp_gl.scanner import DEFAULT_DESCRIPTOR, Exposure, Scan, Scanner
+from glbp_gl.scanner import EIGHT_BIT, Exposure, Layout, Scan, Scanner
 
 
 class WindowModel(Model):
-    #: The scanner's windows for histograms and for tone, in cells, and whether it measures ridges.
-    layout: ClassVar[tuple[tuple[int, ...], tuple[int, ...], bool]]
+    default_descriptor: ClassVar[str]
     descriptor: str | None
     mapping: str
     descriptor_: str
     _scanner: Scanner
     _projection: Projection
 
-    def _new_scanner(self, exposure: Exposure = Exposure("uint8", 0, 255)) -> Scanner:  # noqa: B008
-        return Scanner(self.descriptor or DEFAULT_DESCRIPTOR, self.mapping, *self.layout, exposure)
+    def _new_scanner(self, layout: Layout, exposure: Exposure = EIGHT_BIT) -> Scanner:
+        return Scanner(self.descriptor or self.default_descriptor, self.mapping, layout, exposure)
 
     def check(self, image: Named) -> None:
         """Raise the error that this image would raise."""
@@ -46,16 +45,16 @@ class WindowModel(Model):
         shared |= {"exposure": self._scanner.exposure._asdict()}
         return Stored(shared | header, self._projection._asdict() | arrays)
 
-    def _restore_projection(self, stored: Stored, linear: int | None, quadratic: int) -> None:
+    def _restore_projection(
+        self, stored: Stored, layout: Layout, linear: int | None, quadratic: int
+    ) -> None:
         saved = stored.header["exposure"]
         exposure = Exposure(
             np.dtype(str(saved["dtype"])).name, float(saved["black"]), float(saved["white"])
         )
         if not 0 < exposure.white - exposure.black < math.inf:
             raise ValueError("its range of grey levels is empty")
-        scanner = Scanner(
-            stored.header["descriptor"], stored.header["mapping"], *self.layout, exposure
-        )
+        scanner = Scanner(stored.header["descriptor"], stored.header["mapping"], layout, exposure)
         means = stored.array("means", np.float32, scanner.length)
         weights = stored.array("linear", np.float32, scanner.length, linear)
         squares = stored.array("quadratic", np.float32, scanner.length, quadratic)

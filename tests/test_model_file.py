@@ -66,7 +66,7 @@ def test_errors_tell_truncated_foreign_and_newer_apart(tmp_path):
         with pytest.raises(glbp.ModelError, match=cause):
             glbp.load(path)
     with pytest.raises(glbp.ModelError, match="newer glbp"):
-        glbp.load(rewritten(path, header={"version": 2}))
+        glbp.load(rewritten(path, header={"version": 3}))
     with pytest.raises(glbp.ModelError, match="damaged"):
         glbp.load(rewritten(path, members={"features.npy": npy(np.array([print]))}))
     with pytest.raises(glbp.ModelError, match="No such file"):

@@ -110,8 +110,8 @@ def test_scores_survive_saving_on_every_backend(checker, backend, tmp_path):
 
 
 def test_bad_input(checker):
-    with pytest.raises(glbp.ImageError, match="28×28"):
-        checker.score(noise(20, 99))
+    with pytest.raises(glbp.ImageError, match="18×18"):
+        checker.score(noise(17, 99))
     with pytest.raises(glbp.DescriptorError, match="bins"):
         glbp.Inspector("mrelbp").fit(SEEN)
     with pytest.raises(glbp.DataError, match="no images"):

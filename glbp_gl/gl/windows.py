@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glbp_gl.cellmaps import CELL, TONE_UNIT, Cells, Projection, Tone, View, padded, ridge
+from glbp_gl.cellmaps import CELL, TONE_UNIT, Cells, Projection, Tone, View, padded, taps
 from glbp_gl.executor import Pending
 from glbp_gl.gl.device import TEXEL, Device, Plane
 from glbp_gl.gl.kernels import row_packing
@@ -132,13 +132,19 @@ def _cell_sums(device: Device, cells: Cells[Plane], counter_bytes: int) -> tuple
     for source, (first, last) in zip(cells.sources, itertools.pairwise(layers), strict=True):
         plane, band = source.plane, range(first * rows, last * rows)
         if isinstance(source, Tone):
-            kernel = _tone_kernel(plane.dtype.name, source.ridges, source.margin)
-            device.run(kernel, table, band, grey=plane, to_levels=source.to_levels, rows=rows)
+            _measure(device, source, table, band)
         else:
             kernel = _cells_kernel(plane.dtype.name, counter_bytes, cells.side)
             where = {"origin": source.origin[::-1], "size": source.size[::-1]}
             device.run(kernel, table, band, codes=plane, rows=rows, first_layer=first, **where)
     return table, layers
+
+
+def _measure(device: Device, source: Tone[Plane], table: Plane, band: range) -> None:
+    offsets, weights = (None, None) if source.filters is None else taps(source.filters)
+    kernel = _patch_kernel(source.plane.dtype.name, source.margin, offsets, source.peak)
+    inputs = {"grey": source.plane, "to_levels": source.to_levels, "weights": weights}
+    device.run(kernel, table, band, rows=len(band), **inputs)
 
 
 def _scan(
@@ -179,24 +185,17 @@ def _cells_kernel(dtype: str, counter_bytes: int, side: int) -> Kernel:
 
 
 @lru_cache
-def _tone_kernel(dtype: str, ridges: range, margin: int) -> Kernel:
+def _patch_kernel(
+    dtype: str, margin: int, offsets: tuple[tuple[int, int], ...] | None, peak: bool
+) -> Kernel:
     side = CELL + 2 * margin
-    sums = [
-        " + ".join(
-            f"{weight} * ({calls('AT', offsets, ' +')[:-2]})"
-            for weight, offsets in ridge(direction)
-        )
-        for direction in ridges
-    ]
-    return Kernel.of(
-        "tone",
-        MARGIN=margin,
-        SIDE=side,
-        TONE_UNIT=TONE_UNIT,
-        EACH_ROW__f=calls("f", [[y] for y in range(side)]),
-        **({"RIDGES": f"vec4({', '.join(sums)})"} if sums else {}),
-        **row_packing(dtype, "uint32", 2 * margin),
-    )
+    macros = row_packing(dtype, "uint32", 2 * margin)
+    macros |= {"MARGIN": margin, "SIDE": side, "TONE_UNIT": TONE_UNIT}
+    macros |= {"EACH_ROW__f": calls("f", [[y] for y in range(side)])}
+    if offsets is None:
+        return Kernel.of("tone", **macros)
+    each = calls("f", [(n, *offset) for n, offset in enumerate(offsets)])
+    return Kernel.of("filters", TAPS=len(offsets), EACH_TAP__f=each, PEAK=peak, **macros)
 
 
 def _draws(projection: Projection) -> list[Draw]:
