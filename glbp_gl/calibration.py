@@ -53,7 +53,7 @@ def calibrate(
     )
     # The fewer blocks were seen, the less of the surface's variety they showed.
     doubt = _BLOCK**2 / seen
-    unit *= 1 + 0.3 * math.sqrt(doubt) + 1.5 * doubt
+    unit *= 1 + 0.5 * math.sqrt(doubt) + 1.5 * doubt
     return calibration, unit
 
 

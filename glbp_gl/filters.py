@@ -23,8 +23,8 @@ _GRAIN_GAIN, _RIDGE_GAIN = 10, 3
 def learn_filters(images: list[Array]) -> tuple[Array, Array]:
     """The grain and ridge filters, each (count, side, side), for images in 8-bit levels.
 
-    The grain filters are the principal components of small patches. Each ridge filter is matched
-    to a thin line in one direction, with the surface as its noise.
+    The grain filters are the principal components of small patches, fine ones first. Each ridge
+    filter is matched to a thin line in one direction, with the surface as its noise.
     """
     random = np.random.default_rng(0)
     area = sum(image.size for image in images)
@@ -35,16 +35,18 @@ def learn_filters(images: list[Array]) -> tuple[Array, Array]:
         patches.append(every[tuple(random.integers(n, size=count) for n in every.shape[:2])])
     sample = np.concatenate(patches, dtype=np.float64)
 
-    variances, shapes = _components(sample[:, :GRAIN_SIDE, :GRAIN_SIDE])
-    grain = shapes * (_GRAIN_GAIN / np.sqrt(variances))[:, None]
+    # A stationary surface's components are even or odd, and those take half the arithmetic.
+    halves = [_components(sample[:, :GRAIN_SIDE, :GRAIN_SIDE], sign) for sign in (1, -1)]
+    quads = [
+        (s * (_GRAIN_GAIN / np.sqrt(v))[:, None]).reshape(-1, 4, s.shape[1]) for v, s in halves
+    ]
+    grain = np.stack(quads, axis=1).reshape(-1, GRAIN_SIDE, GRAIN_SIDE)
 
-    variances, shapes = _components(sample)
+    variances, shapes = _components(sample, 1)
     ridges = _lines() @ shapes.T / (variances + _RIDGE_DAMPING * variances.mean())
     ridges *= _RIDGE_GAIN / np.sqrt(ridges**2 @ variances)[:, None]
-    return (
-        grain.reshape(-1, GRAIN_SIDE, GRAIN_SIDE).astype(np.float32),
-        (ridges @ shapes).reshape(-1, RIDGE_SIDE, RIDGE_SIDE).astype(np.float32),
-    )
+    ridges = (ridges @ shapes).reshape(-1, RIDGE_SIDE, RIDGE_SIDE)
+    return grain.astype(np.float32), (ridges + ridges[:, ::-1, ::-1]).astype(np.float32) / 2
 
 
 def along(direction: int, steps: Iterable[float]) -> list[tuple[int, int]]:
@@ -53,13 +55,19 @@ def along(direction: int, steps: Iterable[float]) -> list[tuple[int, int]]:
     return [(round(step * math.cos(angle)), round(step * math.sin(angle))) for step in steps]
 
 
-def _components(patches: Array) -> tuple[Array, Array]:
-    """Rising variances, and their shapes as rows. Each sums to 0, and so ignores brightness."""
+def _components(patches: Array, sign: int) -> tuple[Array, Array]:
+    """Rising variances, and their shapes as rows.
+
+    A half turn multiplies each shape by `sign`. Each sums to 0, and so ignores brightness.
+    """
     flat = patches.reshape(len(patches), -1)
-    basis = np.linalg.svd(np.ones((1, flat.shape[1])))[2][1:]
+    identity = np.eye(flat.shape[1])
+    mirrored = identity + sign * identity[::-1]
+    basis = np.linalg.svd(mirrored - mirrored.mean())[2][: len(identity) // 2]
     values = flat @ basis.T
     variances, directions = np.linalg.eigh(values.T @ values / len(values))
-    return np.maximum(variances, 0) + _LEAST_VARIANCE, directions.T @ basis
+    shapes = directions.T @ basis
+    return np.maximum(variances, 0) + _LEAST_VARIANCE, (shapes + sign * shapes[:, ::-1]) / 2
 
 
 def _lines() -> Array:

@@ -26,11 +26,9 @@ class Mixture(NamedTuple):
         white -= self.whitenings @ self.centres[..., None]
         return np.asarray(self.heights[:, None] - np.einsum("kin,kin->kn", white, white) / 2)
 
-    def distances(self, points: Array) -> Array:
-        """From the likeliest component. For a single Gaussian this is the Mahalanobis distance."""
-        return np.asarray(
-            np.sqrt(2 * (self.heights.max() - self.log_densities(points).max(axis=0)))
-        )
+    def squared_distances(self, points: Array) -> Array:
+        """From the likeliest component. For a single Gaussian these are Mahalanobis's."""
+        return np.asarray(2 * (self.heights.max() - self.log_densities(points).max(axis=0)))
 
 
 def learn_mixture(points: Array, components: int, noise: float) -> Mixture:

@@ -1,9 +1,10 @@
-"""What good cells look like, and six distances from that.
+"""What good cells look like, and seven distances from that.
 
     codes       the histograms, as a Gaussian
     grain       tone and the grain filters' responses through a window, as a Gaussian
     speck       a single cell's brightness and fine, middling and coarse grain, as a mixture
     spot        the same, averaged over a window
+    stain       how much better the mixture would explain the cells if they were brighter
     shade       brightness alone
     ridge       the strongest long ridge
 
@@ -34,8 +35,8 @@ OUTPUTS = RIDGES.stop, 0
 # What is usual nearby is excused up to the first drift, and not at all past the second, so that a
 # wrong surface fails. A typical good window is at 1.
 _DRIFTS = 1.5, 2.1
-_MOST_SLOPE = 0.4
-COMPONENTS, _DISTANCES = 6, 6
+_MOST_SLOPE, _STAIN = 0.4, 0.5  # in logarithms
+COMPONENTS, _DISTANCES = 6, 7
 
 
 class Surface(NamedTuple):
@@ -48,7 +49,7 @@ class Surface(NamedTuple):
     ridge_spans: Array
 
     def distances(self, planes: Array) -> Array:
-        """(6, rows, columns) from the projection's (outputs, rows, columns)."""
+        """(7, rows, columns) from the projection's (outputs, rows, columns)."""
         planes = levelled(planes, TONE.start, self.light)
         usual = block_medians(planes)
         drift = np.linalg.norm(np.tensordot(self.drift, usual[: GRAIN.stop], 1), axis=0)
@@ -56,12 +57,17 @@ class Surface(NamedTuple):
         usual = trust * usual + (1 - trust) * self.light[:, None, None] * usual[TONE.start]
         planes -= spread(usual, planes.shape)
         windows = [np.einsum("iyx,iyx->yx", planes[g], planes[g]) for g in (CODES, GRAIN)]
-        cells = self.mixture.distances(planes[TONE].reshape(4, -1)).reshape(planes.shape[1:])
-        spot, shade = averaged(cells, 7), averaged(planes[TONE.start], 5)
+        found, brightened = (
+            self.mixture.squared_distances(tone.reshape(4, -1)).reshape(tone.shape[1:])
+            for tone in (planes[TONE], planes[TONE] + _STAIN)
+        )
+        cells, darkened = np.sqrt(found), np.maximum((found - brightened) / 2 - 1, 0)
+        stain, shade = averaged(np.array([darkened, planes[TONE.start]]), 5)
         ridges = long_ridges(planes[RIDGES]) - self.ridge_medians[:, None, None]
         ridges /= self.ridge_spans[:, None, None]
-        codes, grain, shade = averaged(np.array([*np.sqrt(windows), abs(shade)]), 3)
-        return np.array([codes, grain, blurred(cells, (1, 1)), spot, shade, ridges.max(axis=0)])
+        codes, grain, stain, shade = averaged(np.array([*np.sqrt(windows), stain, abs(shade)]), 3)
+        speck, spot = blurred(cells, (1, 1)), averaged(cells, 7)
+        return np.array([codes, grain, speck, spot, stain, shade, ridges.max(axis=0)])
 
 
 class Normality(NamedTuple):

@@ -25,8 +25,9 @@ from glbp_gl.normality import (
 from glbp_gl.pixels import Array
 from glbp_gl.scanner import Scanner
 
-_SAY = np.array([0.7, 1, 0.8, 1, 1, 1.1])
-_LEAST_SPANS = np.array([0.3, 0.3, 1.5, 0.5, 0.04, 0.7])  # for good samples that hardly vary
+# For each distance: its weight, and the span that it gets if the good samples hardly vary.
+_SAY = np.array([0.7, 1, 0.7, 0.9, 0.7, 0.8, 1.1])
+_LEAST_SPANS = np.array([0.3, 0.3, 1.5, 0.5, 0.7, 0.04, 0.7])
 _SHRINKAGE = 0.1
 _NOISE = 0.01  # in logarithms, so about 1%
 _FOLDS = 4

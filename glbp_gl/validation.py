@@ -146,7 +146,11 @@ def _distance(name: str, backend: Backend) -> int:
 def _window_counts(backend: Backend) -> int:
     count = partial(_counts, [specimen()], "rlbp:8,1+lbp:5")
     sizes = (32, 4), (15, 7), (30, 10)
-    return sum(_differing(partial(count, window=w, stride=s), backend) for w, s in sizes)
+    return sum(
+        _differing(partial(count, window=w, stride=s), dataclasses.replace(backend, force=method))
+        for w, s in sizes
+        for method in ("host", "tally")  # where the running sums are taken
+    )
 
 
 def _window_scores(backend: Backend) -> int:

@@ -1,7 +1,5 @@
 // The counts of windows `side` cells wide and `stride` cells apart, with their LAYERS side by side.
-//
-// With RUNNING the table holds running sums, so a window is four fetches whatever its size.
-// Otherwise it holds at each cell the sum of the window that ends there.
+// The table holds running sums, so a window is four fetches whatever its size.
 
 uniform usampler2D table;
 uniform int side, stride, rows;
@@ -12,7 +10,5 @@ uvec4 before(int x, int y) {
 
 uvec4 kernel() {
     ivec2 low = ivec2(here.x / LAYERS, here.y) * stride, high = low + side;
-    uvec4 counts = before(high.x, high.y);
-    if (RUNNING != 0) counts += before(low.x, low.y) - before(low.x, high.y) - before(high.x, low.y);
-    return counts;
+    return before(high.x, high.y) + before(low.x, low.y) - before(low.x, high.y) - before(high.x, low.y);
 }

@@ -7,7 +7,7 @@ import numpy as np
 
 from glbp_gl.cellmaps import Cells, Projection, View
 from glbp_gl.executor import Levels, Matches, Pending
-from glbp_gl.gl import matching, reductions, windows
+from glbp_gl.gl import matching, reductions
 from glbp_gl.gl.device import TEXEL, Device, Plane
 from glbp_gl.gl.kernels import (
     Format,
@@ -20,6 +20,8 @@ from glbp_gl.gl.kernels import (
 )
 from glbp_gl.gl.network import median_network
 from glbp_gl.gl.source import Kernel, calls
+from glbp_gl.gl.window_counts import window_counts
+from glbp_gl.gl.window_scores import window_scores
 from glbp_gl.mappings import smallest_rotations
 from glbp_gl.pixels import LUMA, Array
 from glbp_gl.plan import Margins, Ring, Smoothing, Term
@@ -113,12 +115,13 @@ class Passes:
         return self.device.read(plane)
 
     def window_counts(self, cells: Cells[Plane], side: int, stride: int) -> Pending[list[Array]]:
-        return windows.window_counts(self.device, cells, side, stride)
+        on_host = self._counting == "host" if self._counting else self.device.software
+        return window_counts(self.device, cells, side, stride, on_host)
 
     def window_scores(
         self, cells: Cells[Plane], views: list[View], projection: Projection | None
     ) -> Pending[Array]:
-        return windows.window_scores(self.device, cells, views, projection)
+        return window_scores(self.device, cells, views, projection)
 
     def match(
         self, queries: Array, references: Array, distance: str, k: int, matrix: bool
