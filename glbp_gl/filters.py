@@ -13,7 +13,7 @@ GRAIN_SIDE, RIDGE_SIDE = 5, 7
 GRAINS = GRAIN_SIDE**2 - 1
 
 _PATCHES = 30_000
-_LEAST_VARIANCE = 0.02  # in 8-bit levels, so that a flat surface has filters too
+_LEAST_VARIANCE = 4  # in 8-bit levels, so that the rounding of a smooth surface is not amplified
 _RIDGE_WIDTH = 0.8  # a Gaussian's, in pixels
 _RIDGE_DAMPING = 0.003
 # The typical response. Measures are log(1 + response), so this sets how little is "nothing".

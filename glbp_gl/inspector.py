@@ -90,7 +90,8 @@ class Inspector(WindowModel):
 
     def _pieces(self, images: Images, random: np.random.Generator) -> tuple[list[Array], int]:
         """A fair sample of two or more pieces of the images, in order; and the largest area."""
-        scanner = self._new_scanner(Layout(*WINDOWS, ridges=np.zeros((0, RIDGE_SIDE, RIDGE_SIDE))))
+        unlearnt = np.zeros((0, RIDGE_SIDE, RIDGE_SIDE))  # which have the reach of the real ones
+        scanner = self._new_scanner(Layout(*WINDOWS, ridges=unlearnt))
         kept: list[tuple[float, int, Array]] = []
         largest = seen = 0
         for image in named_images(images):
@@ -159,6 +160,8 @@ class Inspector(WindowModel):
             return
         grain = stored.array("grain", np.float32, GRAINS, GRAIN_SIDE, GRAIN_SIDE)
         ridges = stored.array("ridges", np.float32, DIRECTIONS, RIDGE_SIDE, RIDGE_SIDE)
+        if not all(filters.any(axis=(1, 2)).all() for filters in (grain, ridges)):
+            raise ValueError("a filter is empty")
         self._restore_projection(stored, Layout(*WINDOWS, grain, ridges), *OUTPUTS)
         self._normality = Normality.restored(stored)
 

@@ -6,7 +6,8 @@ from glbp_gl.filters import DIRECTIONS, along
 from glbp_gl.pixels import Array
 
 RIDGE_CELLS = 4  # each way along a ridge
-_BLOCK, _SAMPLES = 40, 14  # a block's side in cells, and how many of them its median looks at
+_BLOCK, _SAMPLES = 40, 14  # a block's side in cells, and how many of them are looked at
+_RAMP_CELLS = 30  # across fewer, a slope is more likely to be the surface's own
 
 
 def blurred(values: Array, steps: tuple[int, ...]) -> Array:
@@ -43,7 +44,7 @@ def long_ridges(strengths: Array) -> Array:
     return total
 
 
-def block_medians(maps: Array) -> Array:
+def usual_by_block(maps: Array) -> Array:
     """What is usual in each part of (N, rows, columns) maps. A defect hardly moves it."""
     picks = []
     for length in maps.shape[1:]:
@@ -52,20 +53,28 @@ def block_medians(maps: Array) -> Array:
         picks.append(((2 * np.arange(count) + 1) * length // (2 * count)).reshape(blocks, -1))
     rows, columns = picks
     samples = maps[:, rows[:, None, :, None], columns[:, None, :]]
-    samples = np.sort(samples.reshape(*samples.shape[:3], -1))
-    return np.asarray(samples[..., samples.shape[-1] // 2])
+    return _middle(samples.reshape(*samples.shape[:3], -1))
+
+
+def _middle(values: Array) -> Array:
+    """The mean of the middle half, on the last axis. A median would jump between two stripes."""
+    quarter = values.shape[-1] // 4
+    return np.asarray(np.sort(values)[..., quarter : values.shape[-1] - quarter].mean(axis=-1))
 
 
 def ramp(values: Array, most: float) -> Array:
     """The plane through 0 that a map follows, rising by at most `most` along each side."""
-    rows, columns = values.shape
-    down, across = (
-        np.median(v[len(v) // 2 :][: len(v) // 2] - v[: len(v) // 2]) * len(v) / (len(v) // 2)
-        for v in (values[:, :: 1 + columns // 32], values[:: 1 + rows // 32].T)
-    )
-    y, x = (np.linspace(-0.5, 0.5, length, dtype=np.float32) for length in values.shape)
-    a, b = (most * min(1, (n / 30) ** 2) for n in values.shape)
-    return np.asarray(np.clip(down, -a, a) * y[:, None] + np.clip(across, -b, b) * x)
+
+    def incline(lines: Array) -> Array:
+        length, half = len(lines), len(lines) // 2
+        lines = lines[:, :: 1 + lines.shape[1] // 32]
+        rise = _middle((lines[half : 2 * half] - lines[:half]).ravel()) * length / half
+        limit = most * min(1, (length / _RAMP_CELLS) ** 2)
+        return np.asarray(
+            rise.clip(-limit, limit) * np.linspace(-0.5, 0.5, length, dtype=np.float32)
+        )
+
+    return np.asarray(incline(values)[:, None] + incline(values.T))
 
 
 def spread(blocks: Array, shape: tuple[int, ...]) -> Array:

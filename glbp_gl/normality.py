@@ -19,7 +19,7 @@ from glbp_gl.calibration import Calibration
 from glbp_gl.filters import DIRECTIONS, GRAINS
 from glbp_gl.mixture import Mixture
 from glbp_gl.modelfile import Stored
-from glbp_gl.neighbourhoods import averaged, block_medians, blurred, long_ridges, ramp, spread
+from glbp_gl.neighbourhoods import averaged, blurred, long_ridges, ramp, spread, usual_by_block
 from glbp_gl.pixels import Array
 
 #: Windows in cells: for the histograms, and for tone and grain.
@@ -51,7 +51,7 @@ class Surface(NamedTuple):
     def distances(self, planes: Array) -> Array:
         """(7, rows, columns) from the projection's (outputs, rows, columns)."""
         planes = levelled(planes, TONE.start, self.light)
-        usual = block_medians(planes)
+        usual = usual_by_block(planes)
         drift = np.linalg.norm(np.tensordot(self.drift, usual[: GRAIN.stop], 1), axis=0)
         trust = np.interp(drift, _DRIFTS, (1, 0)).astype(np.float32)
         usual = trust * usual + (1 - trust) * self.light[:, None, None] * usual[TONE.start]

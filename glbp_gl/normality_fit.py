@@ -10,7 +10,7 @@ from glbp_gl.calibration import calibrate
 from glbp_gl.cellmaps import Projection
 from glbp_gl.filters import DIRECTIONS, GRAINS
 from glbp_gl.mixture import learn_mixture
-from glbp_gl.neighbourhoods import block_medians, long_ridges, spread
+from glbp_gl.neighbourhoods import long_ridges, spread, usual_by_block
 from glbp_gl.normality import (
     CODES,
     COMPONENTS,
@@ -72,7 +72,7 @@ def _light(scanner: Scanner) -> Array:
 
 def _sample(scanner: Scanner, features: Array, step: int) -> _Sample:
     centred = levelled(features, scanner.bins + 4 + GRAINS, _light(scanner))
-    centred -= spread(block_medians(centred), features.shape)
+    centred -= spread(usual_by_block(centred), features.shape)
     count = features[0].size
     chosen = np.random.default_rng(0).permutation(count)[::step]
     maps = features, centred, long_ridges(centred[-DIRECTIONS:])

@@ -1,5 +1,7 @@
 """Batches, grids, variance cuts and sliding windows."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 from support import noise, save, texture
 
 import glbp_gl as glbp
+from glbp_gl.backends import resolve
 from glbp_gl.inputs import listed
 
 
@@ -120,6 +123,25 @@ def test_a_window_is_a_mask(backend, window, stride):
                 [image], "rlbp:8,1+lbp:5", masks=mask, normalize=normalize, backend="numpy"
             )
             assert np.allclose(result[row, column], wanted[0], rtol=1e-6, atol=0)
+
+
+@settings(max_examples=25)
+@given(
+    st.sampled_from([1, 4, 16]),
+    st.integers(3, 17),
+    st.integers(1, 20),
+    st.sampled_from(["rlbp:8,1", "rlbp:7,1+ci:8,1", "lbp:5"]),
+    st.sampled_from(["host", "tally"]),
+)
+def test_running_sums_on_the_host_and_the_device(cell, side, step, descriptor, where):
+    image = noise(cell * 18 + 1, cell * 17 + 130, high=3)
+    image[: cell * 17, : cell * 17] = 1  # which fills one counter of a cell, and of a window
+    forced = dataclasses.replace(resolve(None), force=where)
+    options = {"window": cell * max(side, 5 // cell), "stride": cell * step, "normalize": False}
+    got, wanted = (
+        glbp.features([image], descriptor, backend=b, **options) for b in (forced, "numpy")
+    )
+    assert np.array_equal(got, wanted)
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,10 @@ from support import ROOT, noise, run, script
 
 import glbp_gl as glbp
 
-#: Files of format 1. They must never be made again, since later releases have to open these.
-KEPT = ROOT / "tests" / "models" / "1"
-TASKS = ["ridge", "subspace", "knn", "segment", "inspect"]
+#: Files of each format. They must never be made again, since later releases have to open these.
+MODELS = ROOT / "tests" / "models"
+KEPT = MODELS / "1"
+FILES = ["1/ridge", "1/subspace", "1/knn", "1/segment", "1/inspect", "2/inspect"]
 
 
 def answer(model):
@@ -26,19 +27,18 @@ def answer(model):
     return result.reshape(4, 16, 4, 24).mean(axis=(1, 3)).ravel().tolist()
 
 
-@pytest.mark.parametrize("name", TASKS)
-def test_format_1_opens_and_answers_as_it_did(name, tmp_path):
-    model = glbp.load(KEPT / f"{name}.glbp")
-    assert answer(model) == pytest.approx(
-        json.loads((KEPT / "answers.json").read_text())[name], rel=2e-3, abs=5e-3
-    )
+@pytest.mark.parametrize("name", FILES)
+def test_every_format_opens_and_answers_as_it_did(name, backend, tmp_path):
+    path = MODELS / f"{name}.glbp"
+    model, answers = glbp.load(path, backend=backend), path.with_name("answers.json").read_text()
+    assert answer(model) == pytest.approx(json.loads(answers)[path.stem], rel=2e-3, abs=5e-3)
     model.save(tmp_path / "again.glbp")
-    assert answer(glbp.load(tmp_path / "again.glbp")) == answer(model)
+    assert answer(glbp.load(tmp_path / "again.glbp", backend=backend)) == answer(model)
 
 
-def rewritten(path, name="knn", header=None, members=None, compression=zipfile.ZIP_STORED):
+def rewritten(path, name="1/knn", header=None, members=None, compression=zipfile.ZIP_STORED):
     with (
-        zipfile.ZipFile(KEPT / f"{name}.glbp") as old,
+        zipfile.ZipFile(MODELS / f"{name}.glbp") as old,
         zipfile.ZipFile(path, "w", compression) as new,
     ):
         contents = {member: old.read(member) for member in old.namelist()}
@@ -99,9 +99,9 @@ ARRAYS = st.sampled_from(
 
 
 @settings(max_examples=250)
-@given(st.sampled_from(TASKS), st.data())
+@given(st.sampled_from(FILES), st.data())
 def test_a_tampered_file_works_or_raises_our_error(tmp_path, name, data):
-    with zipfile.ZipFile(KEPT / f"{name}.glbp") as archive:
+    with zipfile.ZipFile(MODELS / f"{name}.glbp") as archive:
         header, members = json.loads(archive.read("glbp.json")), archive.namelist()
     key, member = (
         data.draw(st.sampled_from([*header, *header["params"]])),

@@ -58,10 +58,20 @@ def test_segmentation_and_inspection(monkeypatch):
     )
     labels, heat = painter.predict(image), checker.score(image)
     monkeypatch.setattr(segmenter, "_TILE_VALUES", 1)
-    monkeypatch.setattr(inspector, "_TILE", 70)
     tiled = small_device(side=300, pixels=70_000)
     assert np.array_equal(painter.set_params(backend=tiled).predict(image), labels)
     assert np.allclose(checker.set_params(backend=tiled).score(image), heat, atol=1e-4)
+
+
+def test_the_seams_of_a_large_inspection_raise_no_alarm_and_hide_nothing(monkeypatch):
+    cloth = texture("weave", side=512)
+    checker = glbp.Inspector().fit([cloth])
+    monkeypatch.setattr(inspector, "_TILE", 70)  # so that they cross at the centre
+    spotted = cloth[:480, :480].copy()
+    assert checker.inspect(spotted).passed
+    spotted[225:255, 225:255] //= 2
+    ((x, y, width, height, _),) = checker.inspect(spotted).defects
+    assert (x + width / 2, y + height / 2) == pytest.approx((240, 240), abs=6)
 
 
 PEAK = """

@@ -1,8 +1,8 @@
-"""Segmentation and inspection."""
+"""Inspection."""
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 from support import noise, texture
@@ -11,60 +11,15 @@ import glbp_gl as glbp
 from glbp_gl.app.bench import accuracy, cases
 from glbp_gl.app.media.sample import NAMES
 from glbp_gl.boxes import components
-from glbp_gl.mosaics import random_regions
 
+MIXED = np.hstack([texture(name, side=99)[:, :66] for name in NAMES[:2]])[:, :131]
 SEEN = [texture(name, side=512)[:240] for name in NAMES]
 UNSEEN = [texture(name, 256, 100, 256) for name in NAMES]
-TRUTH = random_regions(np.random.default_rng(0), 256, 3) * 2
-MOSAIC = np.choose(TRUTH, UNSEEN)
-
-
-@pytest.fixture(scope="module")
-def painter():
-    return glbp.Segmenter().fit(SEEN, NAMES)
 
 
 @pytest.fixture(scope="module")
 def checker():
     return glbp.Inspector().fit([SEEN[1]])
-
-
-def test_a_mosaic_is_segmented_alike_on_every_backend(painter, backend, tmp_path):
-    painter.save(tmp_path / "m.glbp")
-    labels = glbp.load(tmp_path / "m.glbp", backend=backend).predict(MOSAIC)
-    assert np.mean(labels == TRUTH) > 0.96
-    assert np.mean(labels == painter.predict(MOSAIC)) > 0.9999
-    assert painter.shares(labels) == [
-        (n, name, np.mean(labels == n)) for n, name in enumerate(NAMES)
-    ]
-
-
-def test_boundaries_do_not_follow_the_cells(painter):
-    columns = np.nonzero(np.diff(painter.predict(MOSAIC)))[1]
-    assert np.bincount(columns % 4).min() > len(columns) / 8
-
-
-def test_another_pixel_type_gives_the_same_picture(painter):
-    for image in (MOSAIC * np.uint16(257), (MOSAIC / 255).astype(np.float32)):
-        assert np.mean(painter.predict(image) == painter.predict(MOSAIC)) > 0.995
-
-
-def test_training_from_a_mask_with_unlabelled_parts():
-    mask = np.where(np.arange(256) < 200, TRUTH + 7, -1)
-    model = glbp.Segmenter().fit([MOSAIC], [mask])
-    assert model.classes_.tolist() == [7, 9, 11]
-    other = np.choose(
-        TRUTH[::-1], [image[:, :256] for image in (np.vstack([s, s])[:256] for s in SEEN)]
-    )
-    assert np.mean(model.classes_[model.predict(other)] == TRUTH[::-1] + 7) > 0.94
-    with pytest.raises(glbp.DataError, match="mask of image 0"):
-        model.fit([MOSAIC], [mask[1:]])
-
-
-def test_a_texture_like_no_class_is_unknown():
-    labels = glbp.Segmenter(reject=True).fit(SEEN[:3], NAMES[:3]).predict(MOSAIC)
-    assert np.mean(labels[TRUTH == 4] == -1) > 0.85
-    assert np.mean(labels[TRUTH < 4] == TRUTH[TRUTH < 4]) > 0.92
 
 
 def test_defects_are_caught_and_boxed_and_relit_good_images_pass(checker):
@@ -98,15 +53,51 @@ def test_scratches_and_stains_in_any_units(convert):
     ]
 
 
+def test_light_that_falls_off_raises_no_alarm(checker):
+    y, x = np.ogrid[-0.5:0.5:128j, -0.5:0.5:128j]
+    for light in (0.75, 1 + 0.3 * x, 1 - 0.2 * (x + y), 1 - 0.3 * (x**2 + y**2)):
+        assert checker.inspect(np.rint(UNSEEN[1][:128, :128] * 0.9 * light).astype(np.uint8)).passed
+
+
+def test_a_bold_pattern_passes_wherever_it_lies():
+    def board(seed):
+        y, x = np.indices((200, 200)) + 17 * seed
+        return ((x // 55 + y // 55) % 2 * 110 + 60 + noise(200, 200, seed, high=16)).astype(
+            np.uint8
+        )
+
+    model = glbp.Inspector().fit([board(seed) for seed in range(4)])
+    assert all(model.inspect(board(seed)).passed for seed in range(4, 12))
+
+
+def test_a_faint_scratch_and_a_speck_are_found_where_they_are(checker):
+    scratched, specked = UNSEEN[1].astype(int), UNSEEN[1].copy()
+    scratched[np.arange(80, 160), np.arange(80, 160) // 3 + 100] += 70
+    specked[60:66, 200:206] = 250
+    for image, (row, column) in ((scratched.clip(0, 255), (120, 140)), (specked, (63, 203))):
+        x, y, width, height, _ = checker.inspect(image.astype(np.uint8)).defects[0]
+        assert y < row < y + height < y + 130
+        assert x < column < x + width < x + 80
+
+
+@settings(max_examples=12)
+@given(st.integers(18, 60), st.integers(36, 90), st.sampled_from([1, 2, 256]), st.integers(1, 3))
+def test_tiny_and_flat_samples_give_a_model_that_passes_them(height, width, levels, count):
+    images = [noise(height, width, seed, high=levels) for seed in range(count)]
+    model = glbp.Inspector(backend="numpy").fit(images)
+    assert model.inspect(images[0]).passed
+    assert np.isfinite(model.score(noise(width, height))).all()
+
+
 def test_a_wholly_wrong_or_blank_surface_fails(checker):
     assert not any(checker.inspect(image).passed for image in (UNSEEN[0], UNSEEN[0] * 0))
 
 
 def test_scores_survive_saving_on_every_backend(checker, backend, tmp_path):
     checker.save(tmp_path / "m.glbp")
-    heat = glbp.load(tmp_path / "m.glbp", backend=backend).score(MOSAIC[:99, :131])
+    heat = glbp.load(tmp_path / "m.glbp", backend=backend).score(MIXED)
     assert (heat.shape, heat.dtype) == ((99, 131), np.float32)
-    assert np.allclose(heat, checker.score(MOSAIC[:99, :131]), rtol=1e-3, atol=1e-3)
+    assert np.allclose(heat, checker.score(MIXED), rtol=1e-3, atol=1e-3)
 
 
 def test_bad_input(checker):
