@@ -22,6 +22,14 @@ def checker():
     return glbp.Inspector().fit([SEEN[1]])
 
 
+def test_the_benchmarks_blur_takes_detail_away():
+    rough = cases.Texture([], [noise(128, 128)])
+    for kind, image, mask in cases.inspections(rough, [rough], 3, 0):
+        if kind == "blur":
+            assert image[mask].std() < image[~mask].std() / 3
+            assert image[mask].mean() == pytest.approx(image[~mask].mean(), abs=15)
+
+
 def test_defects_are_caught_and_boxed_and_relit_good_images_pass(checker):
     cloth, others = cases.Texture([], [UNSEEN[1]]), [cases.Texture([], [UNSEEN[3]])]
     for kind, image, mask in cases.inspections(cloth, others, 2, 0):

@@ -122,7 +122,8 @@ def _damage(
         changed = foreign - foreign.mean() + image.mean()
     elif kind == "blur":
         changed = np.asarray(
-            Image.fromarray(image).filter(ImageFilter.GaussianBlur(random.uniform(1.5, 3)))
+            Image.fromarray(image).filter(ImageFilter.GaussianBlur(random.uniform(1.5, 3))),
+            float,
         )
     elif "stain" in kind:
         changed = changed * (
