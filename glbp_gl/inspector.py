@@ -145,9 +145,11 @@ class Inspector(WindowModel):
     def _store(self) -> Stored:
         header, arrays = {"unit": self._unit}, self._normality.arrays()
         if isinstance(self._normality, format1.FirstNormality):
-            return self._store_with(header | {"version": 1}, arrays)
+            return self._store_with(header, arrays)
         _, _, grain, ridges = self._scanner.layout
-        return self._store_with(header, arrays | {"grain": grain, "ridges": ridges})
+        return self._store_with(
+            header | {"version": 2}, arrays | {"grain": grain, "ridges": ridges}
+        )
 
     def _restore(self, stored: Stored) -> None:
         checked_threshold(self.threshold)

@@ -14,6 +14,7 @@ from glbp_gl.inputs import PathLike
 from glbp_gl.output import replacing
 from glbp_gl.pixels import Array
 
+#: The newest format. A file declares the oldest that can hold it, by default 1.
 FORMAT_VERSION = 2
 _HEADER = "glbp.json"
 
@@ -45,7 +46,7 @@ class Stored(NamedTuple):
 
 
 def write(path: PathLike, stored: Stored) -> None:
-    header = {"format": "glbp", "version": FORMAT_VERSION, **stored.header}
+    header = {"format": "glbp", "version": 1, **stored.header}
     with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         # A ZipInfo has a fixed date, so the same model gives the same bytes.
         archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=1))

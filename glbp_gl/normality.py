@@ -44,28 +44,34 @@ class Surface(NamedTuple):
 
     light: Array  # how far each output moves with the logarithm of the light
     drift: Array  # whitens how far the usual codes and grain of a good image may be from the means
+    white: Array  # the two brightnesses between which a cell goes from whole to burnt out
     mixture: Mixture
     ridge_medians: Array  # for each direction, since a weave has ridges of its own
     ridge_spans: Array
 
     def distances(self, planes: Array) -> Array:
         """(7, rows, columns) from the projection's (outputs, rows, columns)."""
+        burnt = np.interp(planes[TONE.start], self.white, (0, 1)).astype(np.float32)
         planes = levelled(planes, TONE.start, self.light)
         usual = usual_by_block(planes)
         drift = np.linalg.norm(np.tensordot(self.drift, usual[: GRAIN.stop], 1), axis=0)
         trust = np.interp(drift, _DRIFTS, (1, 0)).astype(np.float32)
         usual = trust * usual + (1 - trust) * self.light[:, None, None] * usual[TONE.start]
         planes -= spread(usual, planes.shape)
-        windows = [np.einsum("iyx,iyx->yx", planes[g], planes[g]) for g in (CODES, GRAIN)]
+        # A highlight that more light has burnt out has lost its grain, and that is no defect.
+        burnt *= spread(trust, burnt.shape)
+        windows = np.sqrt([np.einsum("iyx,iyx->yx", planes[g], planes[g]) for g in (CODES, GRAIN)])
+        windows *= np.maximum(1 - 1.5 * averaged(burnt, 5), 0)
         found, brightened = (
-            self.mixture.squared_distances(tone.reshape(4, -1)).reshape(tone.shape[1:])
+            self.mixture.squared_distances(tone.reshape(4, -1)).reshape(burnt.shape)
             for tone in (planes[TONE], planes[TONE] + _STAIN)
         )
-        cells, darkened = np.sqrt(found), np.maximum((found - brightened) / 2 - 1, 0)
+        cells, darkened = np.sqrt(found) * (1 - burnt), np.maximum((found - brightened) / 2 - 1, 0)
         stain, shade = averaged(np.array([darkened, planes[TONE.start]]), 5)
+        stain *= np.clip(shade * (-2 / _STAIN), 0, 1)  # smooth is not enough; it must be dark
+        codes, grain, stain, shade = averaged(np.array([*windows, stain, abs(shade)]), 3)
         ridges = long_ridges(planes[RIDGES]) - self.ridge_medians[:, None, None]
         ridges /= self.ridge_spans[:, None, None]
-        codes, grain, stain, shade = averaged(np.array([*np.sqrt(windows), stain, abs(shade)]), 3)
         speck, spot = blurred(cells, (1, 1)), averaged(cells, 7)
         return np.array([codes, grain, speck, spot, stain, shade, ridges.max(axis=0)])
 
@@ -99,6 +105,7 @@ class Normality(NamedTuple):
             Surface(
                 array("light", OUTPUTS[0]),
                 array("drift", GRAIN.stop, GRAIN.stop),
+                array("white", 2),
                 mixture,
                 *ridges,
             ),

@@ -26,10 +26,11 @@ from glbp_gl.pixels import Array
 from glbp_gl.scanner import Scanner
 
 # For each distance: its weight, and the span that it gets if the good samples hardly vary.
-_SAY = np.array([0.7, 1, 0.7, 0.9, 0.7, 0.8, 1.1])
+_SAY = np.array([0.7, 1.1, 0.7, 0.9, 0.75, 0.8, 1.1])
 _LEAST_SPANS = np.array([0.3, 0.3, 1.5, 0.5, 0.7, 0.04, 0.7])
 _SHRINKAGE = 0.1
 _NOISE = 0.01  # in logarithms, so about 1%
+_BURNT = 230, 250  # a cell's mean level
 _FOLDS = 4
 _MOST_CELLS, _MIXTURE_CELLS = 40_000, 6_000
 
@@ -96,13 +97,20 @@ def _learn(scanner: Scanner, samples: list[_Sample]) -> tuple[Projection, Surfac
 
     light = _light(scanner) @ linear
     drifts = np.cov(linear[:, : GRAIN.stop].T @ (features - centred), bias=True)
-    lit = light[: GRAIN.stop]
-    allowed = 2 * np.eye(len(lit)) + 4 * drifts + 100 * np.outer(lit, lit)
+    allowed = 2 * np.eye(GRAIN.stop) + 4 * drifts
+    # Where black is not 0 it is a guess, and a change of level cannot be told from one of light.
+    for free in (light, linear[bins]) if scanner.exposure.black else (light,):
+        allowed += 100 * np.outer(free[: GRAIN.stop], free[: GRAIN.stop])
+    # Only 8-bit images have a known white, and a surface that is white all over has no highlights.
+    white = np.log1p(_BURNT, dtype=np.float32) - means[cell]
+    if scanner.exposure.dtype != "uint8" or white[0] < 0.15:
+        white += 100
     points = linear[:, TONE].T @ centred[:, :: 1 + centred.shape[1] // _MIXTURE_CELLS]
     median, high = np.quantile(ridges, (0.5, 0.98), axis=1).astype(np.float32)
     return Projection(means, linear, np.zeros((scanner.length, 0), np.float32)), Surface(
         light,
         (np.linalg.inv(np.linalg.cholesky(allowed))).astype(np.float32),
+        white,
         learn_mixture(points, COMPONENTS, _NOISE),
         median,
         np.maximum(high - median, 5 * _NOISE),

@@ -32,6 +32,7 @@ from glbp_gl.windows import Slider, Tile, counted, table_limit, tiles, widened
 _MOST_BINS = 360
 _MOST_MARGIN = 24
 _FEWEST_CELLS = 3
+_EXPOSURE_PIXELS = 20_000  # of each image
 _NO_FILTERS = np.zeros((0, 1, 1), np.float32)
 
 
@@ -47,7 +48,11 @@ class Exposure(NamedTuple):
         dtype = images[0].dtype
         if dtype == np.uint8:
             return Exposure(dtype.name, 0, 255)
-        low, high = min(float(a.min()) for a in images), max(float(a.max()) for a in images)
+        # Other types are brought to this one's scale, and a dead or hot pixel is passed over.
+        alike = (a.ravel()[:: 1 + a.size // _EXPOSURE_PIXELS] for a in images if a.dtype == dtype)
+        low, high = np.quantile(np.concatenate([*alike], dtype=float), (0.001, 0.999)).tolist()
+        if low == high:
+            low, high = float(images[0].min()), float(images[0].max())
         # Values on a pedestal, such as temperatures in kelvin, get a black just below them.
         black = min(low, max(0, 2 * low - high)) if high > low else min(low, 0)
         return Exposure(dtype.name, black, high if high > black else black + 1)

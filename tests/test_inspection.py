@@ -67,6 +67,32 @@ def test_light_that_falls_off_raises_no_alarm(checker):
         assert checker.inspect(np.rint(UNSEEN[1][:128, :128] * 0.9 * light).astype(np.uint8)).passed
 
 
+def test_a_compressed_image_and_burnt_out_highlights_pass(checker):
+    assert checker.inspect(cases.compressed(UNSEEN[1])).passed
+
+    def pebbles(seed, gain):
+        smooth = ndimage.gaussian_filter(noise(256, 256, seed) - 127.5, 5)
+        values = 140 + 80 * np.tanh(smooth / 5 - 0.7) + noise(256, 256, seed + 9, high=12)
+        return np.rint(values * gain).clip(0, 255).astype(np.uint8)
+
+    model = glbp.Inspector().fit([pebbles(seed, 1) for seed in range(3)])
+    assert np.mean(pebbles(3, 1.2) == 255) > 0.002
+    assert model.inspect(pebbles(3, 1.2)).passed
+    assert not model.inspect(pebbles(3, 9)).passed
+
+
+def test_neither_a_dead_pixel_nor_mixed_types_blind_the_model():
+    stained = UNSEEN[1].copy()
+    stained[100:150, 100:150] //= 2
+    raised = SEEN[1] + np.uint16(30_000)
+    raised[0, 0] = 0
+    model = glbp.Inspector().fit([raised])
+    assert not model.inspect(stained + np.uint16(30_000)).passed
+    assert model.inspect(UNSEEN[1] + np.uint16(30_500)).passed
+    model = glbp.Inspector().fit([SEEN[1][:, :256] / 255, SEEN[1][:, 256:]])
+    assert [model.inspect(image).passed for image in (UNSEEN[1], stained)] == [True, False]
+
+
 def test_a_bold_pattern_passes_wherever_it_lies():
     def board(seed):
         y, x = np.indices((200, 200)) + 17 * seed

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from support import ROOT, noise, run, script
 
 import glbp_gl as glbp
+from glbp_gl import modelfile
 
 #: Files of each format. They must never be made again, since later releases have to open these.
 MODELS = ROOT / "tests" / "models"
@@ -33,6 +34,7 @@ def test_every_format_opens_and_answers_as_it_did(name, backend, tmp_path):
     model, answers = glbp.load(path, backend=backend), path.with_name("answers.json").read_text()
     assert answer(model) == pytest.approx(json.loads(answers)[path.stem], rel=2e-3, abs=5e-3)
     model.save(tmp_path / "again.glbp")
+    assert modelfile.read(tmp_path / "again.glbp").header["version"] == int(path.parent.name)
     assert answer(glbp.load(tmp_path / "again.glbp", backend=backend)) == answer(model)
 
 

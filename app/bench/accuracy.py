@@ -12,6 +12,7 @@ from glbp_gl.pixels import Array
 COLUMNS = "case", "images", "pixels right %", "worst %", "pixel AUROC", "failed %"
 MOSAICS = 12
 IMAGES_PER_DEFECT = 120  # shared out among the textures
+_COMPRESSED = "good, as JPEG"
 
 
 def rows(folder: str, relit: bool, seed: int, backend: str | None) -> Iterator[dict[str, Any]]:
@@ -41,7 +42,9 @@ def segmentation(
 def inspection(
     textures: list[cases.Texture], seed: int, backend: str | None
 ) -> Iterator[dict[str, Any]]:
-    found: dict[str, list[tuple[bool, float]]] = {kind: [] for kind in (*cases.DEFECTS, "good")}
+    found: dict[str, list[tuple[bool, float]]] = {
+        kind: [] for kind in (*cases.DEFECTS, "good", _COMPRESSED)
+    }
     count = -(-IMAGES_PER_DEFECT // len(textures))
     for number, texture in enumerate(textures):
         model = Inspector(backend=backend).fit(texture.seen)
@@ -49,10 +52,12 @@ def inspection(
         for kind, image, mask in cases.inspections(texture, others, count, 1000 * seed + number):
             result = model.inspect(image)
             found[kind].append((not result.passed, auroc(result.heat, mask) if mask.any() else 0))
+            if kind == "good" and len(found[kind]) % len(cases.DEFECTS) == 0:
+                found[_COMPRESSED].append((not model.inspect(cases.compressed(image)).passed, 0))
     for kind, results in found.items():
         failed, area = np.mean(results, axis=0)
         row = {"case": kind, "images": len(results), "failed %": 100 * failed}
-        yield row if kind == "good" else {**row, "pixel AUROC": area}
+        yield {**row, "pixel AUROC": area} if kind in cases.DEFECTS else row
 
 
 def auroc(scores: Array, mask: Array) -> float:

@@ -1,5 +1,6 @@
 """Seeded mosaics and synthetic defects, built from images that training does not see."""
 
+import io
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -96,6 +97,11 @@ def inspections(
             1 + y * random.uniform(-0.08, 0.08) + x * random.uniform(-0.08, 0.08)
         )
         yield kind, np.rint(image * light).clip(0, 255).astype(np.uint8), mask
+
+
+def compressed(image: Array) -> Array:
+    Image.fromarray(image).save(file := io.BytesIO(), "JPEG", quality=85)
+    return np.asarray(Image.open(file))
 
 
 def _damage(
