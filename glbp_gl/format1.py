@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from glbp_gl.calibration import steadied
 from glbp_gl.filters import DIRECTIONS, along
 from glbp_gl.modelfile import Stored
 from glbp_gl.neighbourhoods import blurred, long_ridges
@@ -48,6 +49,9 @@ class FirstNormality(NamedTuple):
         if min(normality.spans.min(), normality.ridge_spans.min()) <= 0:
             raise ValueError("its calibration is out of range")
         return normality
+
+    def settled(self, strangeness: Array) -> Array:
+        return steadied(strangeness)
 
     def arrays(self) -> dict[str, Array]:
         return self._asdict()

@@ -9,7 +9,6 @@ import numpy as np
 from glbp_gl import format1
 from glbp_gl.backends import Backend
 from glbp_gl.boxes import components
-from glbp_gl.calibration import steadied
 from glbp_gl.errors import DataError, OptionError, whole_number
 from glbp_gl.filters import DIRECTIONS, GRAIN_SIDE, GRAINS, RIDGE_SIDE, learn_filters
 from glbp_gl.inputs import ImageLike, Images, Named, named_images
@@ -138,7 +137,7 @@ class Inspector(WindowModel):
         for tile in tiles(scan.shape, (_TILE, _TILE), _OVERLAP):
             planes = _planes(scan.cells(self._projection, tile.outer))
             cells[tile.place] = self._normality.strangeness(planes)[tile.kept]
-        cells = steadied(cells)
+        cells = self._normality.settled(cells)
         cells /= self._unit
         return cells
 

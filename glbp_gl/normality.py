@@ -83,6 +83,9 @@ class Normality(NamedTuple):
     def strangeness(self, planes: Array) -> Array:
         return self.calibration.strangeness(self.surface.distances(planes))
 
+    def settled(self, strangeness: Array) -> Array:
+        return self.calibration.settled(strangeness)
+
     def arrays(self) -> dict[str, Array]:
         arrays = self.surface._asdict() | self.calibration._asdict()
         return {**arrays.pop("mixture")._asdict(), **arrays}
@@ -98,8 +101,10 @@ class Normality(NamedTuple):
             array("heights", COMPONENTS),
         )
         ridges = array("ridge_medians", DIRECTIONS), array("ridge_spans", DIRECTIONS)
-        calibration = Calibration(array("medians", _DISTANCES), array("spans", _DISTANCES))
-        if min(calibration.spans.min(), ridges[1].min()) < 1e-6:
+        calibration = Calibration(
+            array("medians", _DISTANCES), array("spans", _DISTANCES), array("unrest", 1)
+        )
+        if min(calibration.spans.min(), ridges[1].min(), calibration.unrest[0]) < 1e-6:
             raise ValueError("its calibration is out of range")
         return Normality(
             Surface(

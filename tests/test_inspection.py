@@ -11,6 +11,7 @@ import glbp_gl as glbp
 from glbp_gl.app.bench import accuracy, cases
 from glbp_gl.app.media.sample import NAMES
 from glbp_gl.boxes import components
+from glbp_gl.calibration import Calibration
 
 MIXED = np.hstack([texture(name, side=99)[:, :66] for name in NAMES[:2]])[:, :131]
 SEEN = [texture(name, side=512)[:240] for name in NAMES]
@@ -91,6 +92,15 @@ def test_neither_a_dead_pixel_nor_mixed_types_blind_the_model():
     assert model.inspect(UNSEEN[1] + np.uint16(30_500)).passed
     model = glbp.Inspector().fit([SEEN[1][:, :256] / 255, SEEN[1][:, 256:]])
     assert [model.inspect(image).passed for image in (UNSEEN[1], stained)] == [True, False]
+
+
+def test_restlessness_all_over_is_excused_but_a_defect_amid_it_is_not():
+    calibration = Calibration(np.zeros(1), np.ones(1), np.array([0.3]))
+    calm = np.zeros((48, 48), np.float32)
+    calm[::12, ::12], calm[20, 20] = 0.3, 3
+    restless = np.where(calm == np.float32(0.3), 0.45, calm)
+    assert calibration.settled(calm).max() == pytest.approx(3)
+    assert np.unique(calibration.settled(restless)) == pytest.approx([0, 0.3, 2])
 
 
 def test_a_bold_pattern_passes_wherever_it_lies():

@@ -165,6 +165,13 @@ def rows(photo: Photo, backend: Backend, outex: str | None) -> Iterator[Row]:
         peers.windows(image, 32, 4),
         40,
     )
+    yield within(
+        "windows of 256, stride 4",
+        partial(count, [image], window=256, stride=4),
+        "windows of 32",
+        partial(count, [image], window=32, stride=4),
+        1.2,
+    )
     yield _matching(count(batch[:4320], "ni/rd/ci:8,1+16,2+24,3"), backend)
     yield within(
         "codes, 10x the pixels",
