@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from glbp_gl.model import load
     from glbp_gl.segmenter import Segmenter
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BackendError",
     "Classifier",
