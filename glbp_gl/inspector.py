@@ -153,7 +153,7 @@ class Inspector(WindowModel):
     def _restore(self, stored: Stored) -> None:
         checked_threshold(self.threshold)
         self._unit = float(stored.header["unit"])
-        if not 0.1 < self._unit < 1e9:
+        if not 0.35 <= self._unit < 1e9:
             raise ValueError("its calibration is out of range")
         if stored.header["version"] == 1:
             self._restore_projection(stored, format1.layout(), *format1.OUTPUTS)
