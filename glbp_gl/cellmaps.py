@@ -35,7 +35,7 @@ class Tone(NamedTuple, Generic[P]):
     peak: bool = False  # a cell keeps each filter's largest response, not the mean
 
 
-def taps(filters: Array) -> tuple[tuple[tuple[int, int], ...], Array]:
+def filter_taps(filters: Array) -> tuple[tuple[tuple[int, int], ...], Array]:
     """The (column, row) offsets that any of the filters uses, and the weights of each offset."""
     rows, columns = np.nonzero(filters.any(axis=0))
     offsets = np.column_stack([columns, rows]) - filters.shape[1] // 2

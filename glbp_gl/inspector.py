@@ -13,6 +13,7 @@ from glbp_gl.errors import DataError, OptionError, whole_number
 from glbp_gl.filters import DIRECTIONS, GRAIN_SIDE, GRAINS, RIDGE_SIDE, learn_filters
 from glbp_gl.inputs import ImageLike, Images, Named, named_images
 from glbp_gl.modelfile import Stored
+from glbp_gl.neighbourhoods import RIDGE_CELLS, as_maps
 from glbp_gl.normality import OUTPUTS, WINDOWS, Normality
 from glbp_gl.normality_fit import learn_normality
 from glbp_gl.pixels import Array, grey
@@ -24,7 +25,7 @@ from glbp_gl.windows import tiles
 _PIECE_SIDE, _MOST_PIECES, _MOST_PIXELS = 384, 128, 3 << 19
 _SKEW, _RELIGHTING = 3, 0.4  # what must not raise an alarm: degrees, and the amount for `relit`
 _OUTLINE = 0.7  # of the threshold: how far a defect's box extends
-_TILE, _OVERLAP = 512, 5  # in cells
+_TILE, _OVERLAP = 512, RIDGE_CELLS + 1  # in cells; format 1 blurs its ridges by one more
 
 
 class Defect(NamedTuple):
@@ -82,7 +83,7 @@ class Inspector(WindowModel):
         copies = [_varied(random, piece, exposure) for piece in pieces]
         filters = learn_filters([exposure.levels(copy) for copy in itertools.chain(*copies)])
         scanner = self._new_scanner(Layout(*WINDOWS, *filters), exposure)
-        maps = [[_planes(self._features(scanner, copy)) for copy in group] for group in copies]
+        maps = [[as_maps(self._features(scanner, copy)) for copy in group] for group in copies]
         projection, self._normality, self._unit = learn_normality(scanner, maps, area or largest)
         self._adopt(scanner, projection)
         return self
@@ -135,7 +136,7 @@ class Inspector(WindowModel):
     def _heat(self, scan: Scan) -> Array:
         cells = np.empty(scan.shape, np.float32)
         for tile in tiles(scan.shape, (_TILE, _TILE), _OVERLAP):
-            planes = _planes(scan.cells(self._projection, tile.outer))
+            planes = as_maps(scan.cells(self._projection, tile.outer))
             cells[tile.place] = self._normality.strangeness(planes)[tile.kept]
         cells = self._normality.settled(cells)
         cells /= self._unit
@@ -179,10 +180,6 @@ def _varied(random: np.random.Generator, piece: Array, exposure: Exposure) -> li
     turned = (askew(values, turn) for turn in (-_SKEW, _SKEW))
     varied = [relit(random, copy, exposure, _RELIGHTING) for copy in (values, *turned)]
     return [exposure.like_training(copy) for copy in (values, *varied)]
-
-
-def _planes(cells: Array) -> Array:
-    return np.ascontiguousarray(np.moveaxis(cells, 2, 0))
 
 
 def _enlarged(scan: Scan, cells: Array) -> Array:

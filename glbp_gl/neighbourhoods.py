@@ -10,6 +10,11 @@ _BLOCK, _SAMPLES = 40, 14  # a block's side in cells, and how many of them are l
 _RAMP_CELLS = 30  # across fewer, a slope is more likely to be the surface's own
 
 
+def as_maps(cells: Array) -> Array:
+    """(rows, columns, N) values as N maps."""
+    return np.ascontiguousarray(np.moveaxis(cells, 2, 0))
+
+
 def blurred(values: Array, steps: tuple[int, ...]) -> Array:
     """Smooth by adding each value to the one a step away, for each step."""
     reach = sum(steps) // 2

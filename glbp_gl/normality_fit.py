@@ -10,7 +10,7 @@ from glbp_gl.calibration import calibrate
 from glbp_gl.cellmaps import Projection
 from glbp_gl.filters import DIRECTIONS, GRAINS
 from glbp_gl.mixture import learn_mixture
-from glbp_gl.neighbourhoods import long_ridges, spread, usual_by_block
+from glbp_gl.neighbourhoods import as_maps, long_ridges, spread, usual_by_block
 from glbp_gl.normality import (
     CODES,
     COMPONENTS,
@@ -59,7 +59,7 @@ def learn_normality(
         projection, surface = _learn(scanner, [*chain(*samples[:start], *samples[stop:])])
         for features in chain(*pieces[start:stop]):
             outputs = projection.apply(np.moveaxis(features, 0, 2))
-            held_out.append(surface.distances(np.moveaxis(outputs, 2, 0).copy()))
+            held_out.append(surface.distances(as_maps(outputs)))
     projection, surface = _learn(scanner, [*chain(*samples)])
     seen = sum(copies[0][0].size for copies in pieces)
     calibration, unit = calibrate(held_out, seen, area, _SAY, _LEAST_SPANS)

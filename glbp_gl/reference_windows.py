@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from glbp_gl.cellmaps import TONE_UNIT, Cells, Counted, Projection, Tone, View, padded, taps
+from glbp_gl.cellmaps import TONE_UNIT, Cells, Counted, Projection, Tone, View, filter_taps, padded
 from glbp_gl.pixels import Array
 
 
@@ -67,7 +67,7 @@ def _tone(source: Tone[Array], cells: Cells[Array]) -> Array:
             abs(at(2, 0) - at(-2, 0)) + abs(at(0, 2) - at(0, -2)),
         ]
     else:
-        offsets, weights = taps(source.filters)
+        offsets, weights = filter_taps(source.filters)
         each = [
             np.abs(sum(weight * at(x, y) for weight, (x, y) in zip(own, offsets, strict=True)))
             for own in weights.T

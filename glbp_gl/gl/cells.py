@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from glbp_gl.cellmaps import CELL, TONE_UNIT, Cells, Tone, taps
+from glbp_gl.cellmaps import CELL, TONE_UNIT, Cells, Tone, filter_taps
 from glbp_gl.gl.device import TEXEL, Device, Plane
 from glbp_gl.gl.kernels import row_packing
 from glbp_gl.gl.source import Kernel, calls
@@ -44,7 +44,9 @@ def _measure(device: Device, source: Tone[Plane], table: Plane, band: range) -> 
     if (filters := source.filters) is not None:
         turned = filters[:, ::-1, ::-1]
         mirror = next((sign for sign in (1, -1) if (filters == sign * turned).all()), 0)
-        offsets, weights = taps(filters * _first_half(len(filters[0])) if mirror else filters)
+        offsets, weights = filter_taps(
+            filters * _first_half(len(filters[0])) if mirror else filters
+        )
     kernel = _patch_kernel(source.plane.dtype.name, source.margin, offsets, mirror, source.peak)
     inputs = {"grey": source.plane, "to_levels": source.to_levels, "weights": weights}
     device.run(kernel, table, band, rows=len(band), **inputs)

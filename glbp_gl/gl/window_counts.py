@@ -19,20 +19,12 @@ def window_counts(
     in NumPy, where each is one addition, than in shader passes."""
     counter = np.dtype("uint16" if (side * cells.side) ** 2 < 1 << 16 else "uint32")
     bins = [getattr(source, "bins", 4) for source in cells.sources]
-    if on_host:
-        narrow = np.min_scalar_type(cells.side**2)
-        table, layers = cell_sums(device, cells, narrow.itemsize)
-        read = device.read(table)
+    return (_on_host if on_host else _on_device)(device, cells, bins, counter, side, stride)
 
-        def finish() -> list[Array]:
-            stack = read().view(narrow).reshape(layers[-1], *cells.shape, -1)
-            return [
-                _host_windows(side_by_side(stack[first:last]), n, counter, side, stride)
-                for n, (first, last) in zip(bins, itertools.pairwise(layers), strict=True)
-            ]
 
-        return finish
-
+def _on_device(
+    device: Device, cells: Cells[Plane], bins: list[int], counter: np.dtype, side: int, stride: int
+) -> Pending[list[Array]]:
     table, layers = cell_sums(device, cells, counter.itemsize)
     for length, (x, y) in zip(cells.shape, ((0, 1), (1, 0)), strict=True):
         for step in itertools.takewhile(length.__gt__, (4**n for n in itertools.count())):
@@ -50,6 +42,23 @@ def window_counts(
         return [compact(counts[..., at : at + n]) for n, at in zip(bins, starts, strict=False)]
 
     return gather
+
+
+def _on_host(
+    device: Device, cells: Cells[Plane], bins: list[int], counter: np.dtype, side: int, stride: int
+) -> Pending[list[Array]]:
+    narrow = np.min_scalar_type(cells.side**2)
+    table, layers = cell_sums(device, cells, narrow.itemsize)
+    read = device.read(table)
+
+    def finish() -> list[Array]:
+        stack = read().view(narrow).reshape(layers[-1], *cells.shape, -1)
+        return [
+            _host_windows(side_by_side(stack[first:last]), n, counter, side, stride)
+            for n, (first, last) in zip(bins, itertools.pairwise(layers), strict=True)
+        ]
+
+    return finish
 
 
 def _host_windows(cells: Array, bins: int, counter: np.dtype, side: int, stride: int) -> Array:
