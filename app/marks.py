@@ -1,7 +1,7 @@
-"""How glbp knows the files that it wrote. Every mark is valid in its format, so readers ignore it.
+"""How glbp knows the files that it wrote: by a note with a checksum, which any edit makes wrong.
 
-A picture, archive or video ends in a note with a checksum, so one that has been edited since no
-longer counts. A CSV file is known by its headings, and a .npy by the length of its header.
+A picture, archive or video ends in its note, in a way that is valid in its format. CSV and .npy
+have no place that every reader ignores, so their note is a hidden file beside them.
 """
 
 import os
@@ -10,9 +10,7 @@ import zlib
 from pathlib import Path
 from typing import IO
 
-import numpy as np
-
-from glbp_gl.images import Array, suffix
+from glbp_gl.images import replacing, suffix
 
 #: What a picture was made from, in 16 hexadecimal digits, if that is not recorded.
 NO_ORIGIN = "0" * 16
@@ -30,13 +28,7 @@ _FRAMING = {
     ".mkv": (0, bytes([0xEC, 0x80 + _NOTE_BYTES])),  # a Void element
 }
 _TAIL_BYTES = 64  # holds the note, and the end of a PNG
-_PLACES = rb"(?:,x,y|,object,area,x,y,width,height,centre_x,centre_y)?"
-_BIN_NAME = rb"\w+_(?:(?:ones|from|freq|code|level)[0-9]+|nonuniform|dark|bright)"
-#: With the headings of glbp 0.2, or with `feature_names`.
-_CSV_HEAD = re.compile(rb"path(?:(?:,bin[0-9]+)++|%b(?:,%b(?=[,\n]))++)\n" % (_PLACES, _BIN_NAME))
-_LONGEST_CSV_HEAD = 1 << 28
-_NPY_HEADER_BYTES = 438  # with the 10 before it, a multiple of 64 that no usual writer pads to
-_NPY_HEAD = b"\x93NUMPY\1\0" + _NPY_HEADER_BYTES.to_bytes(2, "little")
+_NAME_SHOWN = 40  # characters of a file's name in that of its note, which must stay under 255 bytes
 _BLOCK = 1 << 20
 
 
@@ -46,17 +38,16 @@ def add_note(path: Path, kind: str, origin: str = NO_ORIGIN) -> None:
     with open(path, "rb+") as file:
         file.seek(-dropped, os.SEEK_END)
         file.write(opening)
-        note = f"glbp {origin} {_checksum(file, file.tell()):08x}".encode()
+        note = _note(file, file.tell(), origin)
         file.write(note)
         if kind == ".png":
             file.write(zlib.crc32(_PNG_TEXT + note).to_bytes(4) + _PNG_END)
 
 
-def write_npy(file: IO[bytes], array: Array) -> None:
-    array = np.ascontiguousarray(array)
-    header = repr({"descr": array.dtype.str, "fortran_order": False, "shape": array.shape})
-    file.write(_NPY_HEAD + header.ljust(_NPY_HEADER_BYTES - 1).encode() + b"\n")
-    file.write(array.data)
+def add_note_beside(path: str) -> None:
+    """Mark a finished file that is in its place."""
+    with replacing(_note_path(path)) as temporary:
+        temporary.write_bytes(_whole_note(path))
 
 
 def origin_of(path: str) -> str | None:
@@ -69,14 +60,26 @@ def origin_of(path: str) -> str | None:
 
 
 def is_ours(path: str) -> bool:
-    """Whether glbp wrote this file, in the format that its name gives."""
-    kind = suffix(path)
-    if kind in _FRAMING:
+    """Whether glbp wrote this file, and it has not been changed since."""
+    if suffix(path) in _FRAMING:
         return origin_of(path) is not None
+    note = _note_path(path)
+    return note.is_file() and note.read_bytes() == _whole_note(path)
+
+
+def _note_path(path: str) -> Path:
+    target = Path(os.path.realpath(path))
+    digest = zlib.crc32(os.fsencode(target.name))
+    return target.with_name(f".{target.name[:_NAME_SHOWN]}.glbp-{digest:08x}")
+
+
+def _whole_note(path: str) -> bytes:
     with open(path, "rb") as file:
-        if kind == ".csv":
-            return bool(_CSV_HEAD.fullmatch(file.readline(_LONGEST_CSV_HEAD)))
-        return kind == ".npy" and file.read(len(_NPY_HEAD)) == _NPY_HEAD
+        return _note(file, os.path.getsize(path), NO_ORIGIN)
+
+
+def _note(file: IO[bytes], length: int, origin: str) -> bytes:
+    return f"glbp {origin} {_checksum(file, length):08x}".encode()
 
 
 def _checksum(file: IO[bytes], length: int) -> int:

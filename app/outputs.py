@@ -1,6 +1,7 @@
 """Writing results. The only files that a command replaces are glbp's own, and never an input."""
 
 import contextlib
+import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -51,9 +52,20 @@ def writing(path: str, origin: str = marks.NO_ORIGIN) -> Iterator[Path]:
         replaceable(path)  # someone may have put a file there meanwhile
 
 
+@contextlib.contextmanager
+def _writing_plain(path: str) -> Iterator[Path]:
+    """As `writing`, for a format that cannot hold its mark. The lock keeps the two in step."""
+    with exclusively(path):
+        with replacing(path) as temporary:
+            yield temporary
+        if not is_special(path):
+            marks.add_note_beside(path)
+
+
 def save_npy(path: str, array: Array) -> None:
-    with replacing(replaceable(path)) as temporary, open(temporary, "wb") as file:
-        marks.write_npy(file, array)
+    with _writing_plain(path) as temporary, open(temporary, "wb") as file:
+        np.save(file, np.ascontiguousarray(array))
+        replaceable(path)
 
 
 def save_npz(path: str, **arrays: Any) -> None:
@@ -62,26 +74,26 @@ def save_npz(path: str, **arrays: Any) -> None:
 
 
 def partial_name(path: str) -> str:
-    """Where the finished rows of an unfinished file are."""
+    """A free name for the finished rows of an unfinished file. Those of earlier runs are kept."""
     stem, ending = os.path.splitext(os.path.realpath(path))
-    return f"{stem}.partial{ending}"
+    names = (f"{stem}.partial{f'-{n}' if n > 1 else ''}{ending}" for n in itertools.count(1))
+    return next(itertools.filterfalse(os.path.lexists, names))
 
 
 def save_csv(path: str, columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
     """Each row goes to `partial_name(path)` at once, so that not even a kill loses it."""
-    with replacing(path) as temporary:
+    with _writing_plain(path) as temporary:
         if is_special(path):
             _write_rows(path, columns, rows)
             return
-        with exclusively(path):
-            partial = replaceable(partial_name(path))
-            try:
-                _write_rows(partial, columns, rows)
-                replaceable(path)
-            except BaseException:
-                notice(f"the rows so far are in {partial}")
-                raise
-            os.replace(partial, temporary)
+        partial = partial_name(path)
+        try:
+            _write_rows(partial, columns, rows)
+            replaceable(path)
+        except BaseException:
+            notice(f"the rows so far are in {partial}")
+            raise
+        os.replace(partial, temporary)
 
 
 def _write_rows(path: str, columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:

@@ -1,4 +1,4 @@
-"""Rows of results as an table, CSV, JSON or JSON Lines. Each is flushed as soon as it is ready."""
+"""Rows of results as a table, CSV, JSON or JSON Lines. Each is flushed as soon as it is ready."""
 
 import csv
 import itertools

@@ -64,7 +64,7 @@ def forge(path):
     elif path.suffix == ".npz":
         np.savez(path, features=noise(9, 9), paths=["a"])
     else:
-        path.write_text("path,label\na.png,wood\n")
+        path.write_text("path,bin0,bin1\na.png,0.25,0.75\n")
 
 
 @pytest.mark.parametrize("command", WRITERS)
@@ -77,7 +77,8 @@ def test_a_command_replaces_its_own_result_and_no_other_file(samples, command):
     assert (done.returncode, output.name in done.stderr, contents()) == (2, True, before)
     output.write_bytes(b"")  # as mktemp leaves it
     assert [run(*command.split()).returncode for _ in range(2)] == [0, 0]
-    assert contents().keys() == before.keys()
+    added = [path.name.partition(".glbp-")[0] for path in contents().keys() - before.keys()]
+    assert added == [f".{output}"] * (output.suffix in (".csv", ".npy"))  # their notes
     if output.suffix in (".mp4", ".mkv"):
         with av.open(str(output)) as container:
             assert len(list(container.decode())) == 1
@@ -91,6 +92,39 @@ def test_a_marked_array_reads_as_it_was(dtype, shape):
     save_npy("a.npy", array)
     assert marks.is_ours("a.npy")
     assert np.array_equal(np.load("a.npy", mmap_mode="r"), array)
+
+
+EDITS = {
+    "a byte": lambda data: data[:-2] + bytes([data[-2] ^ 1]) + data[-1:],
+    "more": lambda data: data + data.splitlines(keepends=True)[-1],
+    "less": lambda data: data[: data.index(b"\n") + 1],
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+@pytest.mark.parametrize("words", ["features a.png -o out.csv", "codes a.png -o out.npy"])
+def test_a_table_or_array_is_the_users_once_it_is_edited(words, edit):
+    images("a.png")
+    cli(*words.split())
+    output = Path(words.split()[-1])
+    written = output.read_bytes()
+    output.write_bytes(EDITS[edit](written))
+    before, done = contents(), cli(*words.split())
+    assert (done.returncode, output.name in done.stderr, contents()) == (2, True, before)
+    output.write_bytes(written)
+    assert cli(*words.split()).returncode == 0
+
+
+def test_a_table_is_known_after_its_folder_moves_through_a_link_and_by_the_longest_name():
+    images("a.png")
+    os.mkdir("here")
+    names = [f"{'木' * 70}{n}.csv" for n in (1, 2)]
+    for name, radius in zip(names, (1, 2), strict=True):
+        assert cli("features", "a.png", "-d", f"rlbp:8,{radius}", "-o", f"here/{name}")[0] == 0
+    os.rename("here", "there")
+    os.symlink(f"there/{names[0]}", "link.csv")
+    for output in ("link.csv", *(f"there/{name}" for name in names)):
+        assert cli("features", "a.png", "-o", output).returncode == 0
 
 
 def test_a_result_that_was_edited_is_the_users():
@@ -205,7 +239,9 @@ def test_features_keep_their_rows_through_a_kill_and_spare_the_last_result():
             process.kill()
     assert Path("f.csv").read_text() == whole
     assert cli("features", "1.png", "-o", "f.csv").returncode == 0
-    assert sorted(os.listdir()) == ["1.png", "2.png", "f.csv", "never.mp4"]
+    assert (len(Path("f.csv").read_text().splitlines()), partial.read_text()) == (2, whole)
+    shown = [name for name in sorted(os.listdir()) if not name.startswith(".f.csv.glbp-")]
+    assert shown == ["1.png", "2.png", "f.csv", "f.partial.csv", "never.mp4"]
 
 
 def test_two_additions_at_once_are_both_kept():
