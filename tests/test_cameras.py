@@ -2,6 +2,7 @@
 
 import itertools
 import sys
+import threading
 from fractions import Fraction
 from types import SimpleNamespace
 
@@ -26,11 +27,13 @@ class Device:
         self._real = REAL_OPEN(f"testsrc2=size={size}:rate={Fraction(rate)}", format="lavfi")
         self._packets = self._real.demux()
         self._events = itertools.chain(events, itertools.repeat("frame"))
-        self.flags = 0
+        self.blocks = True
 
     def demux(self, _):
         for event in self._events:
-            if event == "not ready":
+            if event == "stall" and self.blocks:
+                threading.Event().wait()
+            if event in ("not ready", "stall"):
                 raise av.error.BlockingIOError(11, "Resource temporarily unavailable")
             if event == "unplugged":
                 raise av.error.OSError(19, "No such device")
@@ -56,8 +59,13 @@ def plug_in(monkeypatch):
         opened = []
 
         def opening(address, options, **_):
-            opened.append((address, options))
-            return driver(**options)
+            with REAL_OPEN("color", format="lavfi", options=options) as real:  # FFmpeg parses them
+                blocks = not real.flags & av.container.Flags.non_block.value
+            wishes = {name: value for name, value in options.items() if name != "fflags"}
+            opened.append((address, wishes))
+            device = driver(**wishes)
+            device.blocks = blocks
+            return device
 
         monkeypatch.setattr(cameras, "sys", SimpleNamespace(platform=system))
         monkeypatch.setattr(av, "enumerate_input_devices", lambda _: found)
@@ -113,6 +121,17 @@ def test_an_unplugged_camera_is_opened_again(plug_in):
     eventually(lambda: "No such device; reconnecting" in player.status)
     eventually(lambda: len(opened) > 1)
     player.close()
+
+
+@pytest.mark.parametrize("system", DEVICES)
+def test_a_camera_that_stalls_for_ever_is_opened_again(plug_in, monkeypatch, system):
+    monkeypatch.setattr(live, "_PATIENCE", 0.05)
+    stalling = iter([Device("64x48", 30, itertools.chain(["frame"], itertools.repeat("stall")))])
+    opened = plug_in(system, lambda **_: next(stalling, None) or Device("32x24", 30))
+    player = Player(open_source(["0"]))
+    eventually(lambda: (frame := player.take()) and frame.pixels.shape[:2] == (24, 32))
+    player.close()
+    assert len(opened) > 1
 
 
 @pytest.mark.parametrize(

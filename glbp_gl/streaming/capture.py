@@ -14,6 +14,9 @@ _USUAL_RATE = 30.0
 _COMMON_RATES = 30, 29.97, 25, 60, 59.94, 50, 24, 23.976, 20, 15, 10, 7.5, 5
 _RATE_TOLERANCE = 0.02  # 29.97 will do for 30
 _NTSC = 1000 / 1001
+#: No driver honours a timeout, so a read that waits would make a stall last for ever. V4L2 looks at
+#: this flag only on opening, and as an option it has a number but no name.
+_NEVER_BLOCK = f"+{av.container.Flags.non_block.value}"
 _MAC_MODE = re.compile(r"([0-9]+x[0-9]+)@\[[0-9.]+ ([0-9.]+)\]fps")
 
 
@@ -44,7 +47,8 @@ class Capture(Live):
         raise NotImplementedError
 
     def _in_mode(self, rate: float | None, **options: str) -> Any:
-        return super()._open(**({"framerate": f"{rate:g}"} if rate else {}), **options)
+        wish = {"framerate": f"{rate:g}"} if rate else {}
+        return super()._open(fflags=_NEVER_BLOCK, **wish, **options)
 
     def _at_any(self, rates: Sequence[float | None], **options: str) -> Any:
         """At the first rate that the driver takes. Only the last refusal is raised."""
@@ -83,9 +87,7 @@ class DirectShow(Capture):
     def _in_best_mode(self) -> Any:
         rates = [self._rate, self._rate * _NTSC, None] if self._rate else [None]
         # Its own buffer, of 3 MB, is smaller than one raw frame of 1080p.
-        container = self._at_any(rates, rtbufsize="64M")
-        container.flags |= av.container.Flags.non_block.value  # or a stall would last for ever
-        return container
+        return self._at_any(rates, rtbufsize="64M")
 
 
 class AVFoundation(Capture):

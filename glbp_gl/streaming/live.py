@@ -63,7 +63,7 @@ class Live(Video):
 
 
 def _packets(container: Any, stream: Any) -> Iterator[Any]:
-    """With None for each time that nothing was ready, which is how AVFoundation makes one wait."""
+    """With None for each time that nothing was ready, which is how a camera makes one wait."""
     while True:
         try:
             yield from container.demux(stream)
