@@ -3,8 +3,11 @@
 import shutil
 import sys
 import sysconfig
+import tomllib
 import zipfile
 
+import pytest
+from packaging.requirements import Requirement
 from support import ROOT, run
 
 PARTS = ["app", "assets", "glbp_gl", "shaders"]
@@ -56,3 +59,25 @@ def test_the_wheel_trains_classifies_and_views(tmp_path, display):
         assert done.returncode == 0, done.stderr
     assert [row["label"] for row in done.rows] == ["moss", "moss"]
     assert (tmp_path / "shot.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("machine", "release", "has_window", "newest_wheels"),
+    [
+        ("arm64", "22.6.0", False, {"av": "15.1.0"}),
+        ("arm64", "23.6.0", True, {}),
+        ("x86_64", "22.6.0", False, {"moderngl": "5.12.0"}),
+        ("x86_64", "24.1.0", True, {"moderngl": "5.12.0", "imgui-bundle": "1.92.5"}),
+        ("arm64", "", False, {}),  # as uv has it, when it resolves for another machine
+    ],
+)
+def test_a_mac_is_asked_for_nothing_that_it_must_build(machine, release, has_window, newest_wheels):
+    mac = {"sys_platform": "darwin", "platform_machine": machine, "platform_release": release}
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    needed = [r for r in map(Requirement, listed) if not r.marker or r.marker.evaluate(mac)]
+    assert any(r.name == "imgui-bundle" for r in needed) == has_window
+    releases = {"av": "18.0.0", "moderngl": "5.13.0", "imgui-bundle": "1.93.0"}
+    for name, latest in releases.items():
+        rules = [r.specifier for r in needed if r.name == name]
+        allowed = [v for v in (latest, newest_wheels.get(name)) if v and all(v in r for r in rules)]
+        assert allowed[0] == newest_wheels.get(name, latest)

@@ -52,7 +52,10 @@ def open_camera(wanted: str, size: tuple[int, int] | None, rate: float | None) -
     """The camera with this number or device path, or whose name contains this text."""
     require_ffmpeg("a camera")
     if not _can_list():
-        raise SourceError("a camera needs PyAV 18 or later, which on Apple silicon needs macOS 14")
+        raise SourceError(
+            "a camera needs PyAV 18 or later: `pip install -U av`, which on Apple silicon needs "
+            "macOS 14"
+        )
     from glbp_gl.streaming import capture
 
     cameras, driver = list_cameras(), _driver()
