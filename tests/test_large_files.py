@@ -111,3 +111,40 @@ def test_memory_does_not_grow_with_the_file(tmp_path):
     count, growth = script(code, tmp_path / "a.tif").split()
     assert int(count) == (side - 2) ** 2
     assert float(growth) < 250
+
+
+@settings(max_examples=15)
+@given(
+    kind=st.sampled_from(list(IMAGES)),
+    descriptor=st.sampled_from([MEANS, "mblbp:6x15"]),
+    channels=st.sampled_from(["grey", "all"]),
+    chunks=st.tuples(st.integers(30, 91), st.integers(37, 113)),
+    form=st.sampled_from([np.asarray, lambda mask: da.from_array(mask * 7, 50)]),
+)
+def test_dask_with_a_mask_is_lazy_and_exact(kind, descriptor, channels, chunks, form):
+    image, mask, seen = IMAGES[kind].copy(), noise(91, 113, 5) > 40, []
+    mask[:45, :50] = False
+    if image.dtype.kind == "f":
+        image[:45, :50] = np.nan
+    chunked = da.from_array(image, (*chunks, 2)[: image.ndim])
+    chunked = chunked.map_blocks(lambda b: seen.append(1) or b, meta=image)
+    backend = small_device("numpy", 100, 6000)
+    options = {"window": 21, "stride": 9, "channels": channels, "backend": backend}
+    windows = glbp.features([chunked], descriptor, masks=[form(mask)], **options)
+    assert not seen
+    expected = glbp.features([image], descriptor, masks=[mask], **options)
+    assert np.array_equal(windows.compute(scheduler="sync"), expected)
+
+
+def test_dask_takes_a_large_mask_file_and_refuses_nan_within_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(lazy, "LARGE", 4000)
+    image, mask = IMAGES["raised"].copy(), RAMPED[..., 2] > 70
+    np.save(tmp_path / "mask.npy", mask)
+    options = {"window": 16, "stride": 8, "backend": "numpy"}
+    expected = glbp.features([image], masks=mask, **options)
+    options["masks"] = tmp_path / "mask.npy"
+    assert np.array_equal(glbp.features([da.from_array(image, 40)], **options).compute(), expected)
+    image[-1, -1] = np.nan
+    windows = glbp.features([da.from_array(image, 40)], **options)
+    with pytest.raises(glbp.ImageError, match="NaN or infinity within its mask"):
+        windows.compute()

@@ -45,6 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
 class Classifying(Job[Prediction]):
     doing = "classifying"
     endings = (LABEL,)
+    lazy = True
     event_columns = "label", "confidence"
 
     def __init__(self, model: Any, confirm: int) -> None:

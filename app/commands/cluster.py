@@ -10,6 +10,7 @@ examples:
 """
 
 import argparse
+import inspect
 import os
 from collections.abc import Iterator, Sequence
 
@@ -29,7 +30,7 @@ from glbp_gl.images import Array, Named, strips, write_image, write_mask
 from glbp_gl.models import SCALES, Clusterer, check_pixels, checked_names, looks_like_model
 
 _DEFAULT_CLUSTERS = 5
-_OVERLAY_SIDE = 4096
+_DEFAULTS = inspect.signature(Clusterer).parameters
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -55,10 +56,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="about a third of the narrowest region's width in pixels (default: 16, or less)",
     )
     parser.add_argument(
-        "-d", "--descriptor", default="rlbp:8,1", help="taken at three octaves (default: rlbp:8,1)"
+        "-d",
+        "--descriptor",
+        default=_DEFAULTS["descriptor"].default,
+        help="taken at three octaves (default: %(default)s)",
     )
-    options.add_mapping(parser, "u2", "with riu2, a texture is one cluster at every angle")
-    parser.add_argument("--seed", type=options.natural, default=0, help="(default: 0)")
+    options.add_mapping(
+        parser, _DEFAULTS["mapping"].default, "with riu2, a texture is one cluster at every angle"
+    )
+    parser.add_argument(
+        "--seed",
+        type=options.natural,
+        default=_DEFAULTS["seed"].default,
+        help="(default: %(default)s)",
+    )
     options.add_format(parser)
     options.add_backend(parser)
 
@@ -105,15 +116,8 @@ def _results(
         entries = [(class_colour(n), f"{names[n]} {s:.0%}") for n, s in enumerate(shares) if s]
         with folder.saving(path, image.name) as (outputs, (mask, overlay)):
             write_mask(mask, labels, range(len(names)), class_colours(len(names)))
-            write_image(overlay, pictures.segment_overlay(*_thinned(image, labels), entries))
+            write_image(overlay, pictures.segment_overlay(image.for_grey, labels, entries))
         written = {"output": outputs[0], "overlay": outputs[1]}
     for index, (name, share) in enumerate(zip(names, shares, strict=True)):
         found = {"label": name, "share": round(share, 5), "index": index}
         yield {"path": image.name, **found, **written}
-
-
-def _thinned(image: Named, labels: Array) -> tuple[Array, Array]:
-    """Few enough pixels to look at. A slide is read row by row, and never held."""
-    step, pixels = -(-max(labels.shape) // _OVERLAY_SIDE), image.for_grey
-    rows = [pixels[top : top + 1][0, ::step].copy() for top in range(0, len(labels), step)]
-    return np.stack(rows), labels[::step, ::step]

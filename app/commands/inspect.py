@@ -49,6 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
 class Inspecting(Job[Any]):
     doing, failure = "inspecting", "fail"
     endings = (HEAT,)
+    lazy = True
     event_columns = "id", *_BOX, "area", "reason"
 
     def __init__(self, model: Any, confirm: int) -> None:

@@ -57,6 +57,7 @@ class Segmenting(Job[Segmented]):
         LABELS,
         OVERLAY,
     )
+    lazy = True
     event_columns = "label", "shares"
 
     def __init__(self, model: Any, confirm: int) -> None:

@@ -26,6 +26,8 @@ class Job(ABC, Generic[Result]):
     failure: ClassVar[str | None] = None
     #: Whether files are read in colour, and whether each is one clip or volume.
     colour, takes_clips = True, False
+    #: Whether the model reads a large file tile by tile.
+    lazy: ClassVar[bool] = False
 
     def __init__(self, model: Any) -> None:
         self.model = model

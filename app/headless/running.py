@@ -43,6 +43,7 @@ def _run_files(job: Job[Any], inputs: list[str], arguments: argparse.Namespace) 
         job.doing,
         job.model.check,
         colour=job.colour,
+        lazy=job.lazy,
         volumes=job.takes_clips,
         rate=arguments.rate,
     )

@@ -4,7 +4,6 @@ Whatever depends on the whole image is found from the same tiles as it is in mem
 does not depend on the chunks.
 """
 
-import bisect
 import dataclasses
 import itertools
 from collections.abc import Callable, Sequence
@@ -17,11 +16,19 @@ from glbp_gl.descriptors.plan import Plan
 from glbp_gl.engine import pipeline
 from glbp_gl.engine.backends import Backend, backend_name, resolve
 from glbp_gl.engine.sheets import Piece, cut
-from glbp_gl.extraction.jobs import Box, Place, merged_statistics, whole_image_statistics
-from glbp_gl.images.arrays import Array, as_array
+from glbp_gl.extraction.jobs import (
+    Box,
+    Place,
+    counted_pixels,
+    merged_statistics,
+    whole_image_statistics,
+)
+from glbp_gl.extraction.task_graph import Blocks, TaskGraph, chunk_edges, within_box
+from glbp_gl.images.arrays import Array
 from glbp_gl.images.channels import Channels
 from glbp_gl.images.lazy import LazyArray
-from glbp_gl.images.named import Named
+from glbp_gl.images.named import Named, check_mask
+from glbp_gl.images.no_data import check_within_mask, filled_from, has_data, lowest
 from glbp_gl.images.pixels import Picture, Survey, channel_pictures, converted, is_native, planes
 
 
@@ -38,6 +45,14 @@ def is_chunked(image: Named) -> bool:
     return isinstance(image.array, LazyArray) and image.array.source is not None
 
 
+def masked_later(image: Named, region: Any) -> Named:
+    """`Named.masked`, but a Dask array is not read: its graph will look for missing data."""
+    if not is_chunked(image):
+        return image.masked(region)
+    check_mask(region, image.array.shape, image.name)
+    return image._replace(mask=region)
+
+
 @dataclasses.dataclass(frozen=True)
 class _Steps:
     """What the workers run. Each step gets the blocks of one box of the image."""
@@ -50,43 +65,53 @@ class _Steps:
     backend: str | Backend
     border: str
 
-    def image(self, box: Box = (0, 0, 0, 0), blocks: Sequence[Sequence[Array]] = ()) -> Any:
-        """The whole image, of which only the box can be read."""
-        part: Any = np.vstack([np.hstack(row) for row in blocks]) if blocks else None
+    def image(self, box: Box, blocks: list[Blocks], lows: list[Array] | None) -> Named:
+        """The whole image and any mask, of which only the box can be read.
 
-        def read(rows: slice, columns: slice) -> Any:
-            y, x = box[:2]
-            return part[rows.start - y : rows.stop - y, columns.start - x : columns.stop - x]
+        With the `lowest` of all its chunks, missing data is filled in as `Named.masked` does.
+        """
+        pixels = within_box(self.shape, self.dtype, box, blocks[0])
+        mask = within_box(self.shape[:2], bool, box, blocks[1]) if blocks[1:] else None
+        if lows is None:
+            return Named(self.name, pixels, mask)
+        valid = has_data(pixels, np.nan)
+        return Named(self.name, filled_from(lows[0], pixels, valid, self.name), mask, valid=valid)
 
-        return LazyArray(self.shape, self.dtype, read)
+    def lowest(self, box: Box, blocks: list[Blocks]) -> list[Array]:
+        image, place = self.image(box, blocks, None), np.s_[box[0] : box[2], box[1] : box[3]]
+        valid = has_data(image.array[place], np.nan)
+        check_within_mask(valid, image.mask[place], self.name)
+        return [lowest(image.array[place], valid)]
 
-    def survey(self, box: Box, blocks: list[list[Array]]) -> list[Survey]:
+    def survey(self, box: Box, blocks: list[Blocks], lows: Any) -> list[Survey]:
         top, left, bottom, right = box
         return [
             Survey.of(plane[top:bottom, left:right], top, left, self.shape)
-            for plane, _ in planes(self.image(box, blocks), self.name, self.channels)
+            for plane, _ in planes(self.image(box, blocks, lows).array, self.name, self.channels)
         ]
 
-    def pictures(self, image: Any, surveys: list[Survey] | None) -> list[Picture]:
+    def pictures(self, image: Named, surveys: list[Survey] | None) -> list[Picture]:
         if surveys is None:
-            return channel_pictures(image, self.name, self.channels)
-        return [
-            converted(plane, self.name, survey, self.plan.gain, self.border == "zero")
-            if not is_native(plane.dtype)
-            else channel_pictures(plane, self.name, "grey")[0]
-            for (plane, _), survey in zip(
-                planes(image, self.name, self.channels), surveys, strict=True
-            )
-        ]
+            pictures = channel_pictures(image.array, self.name, self.channels)
+        else:
+            found = planes(image.array, self.name, self.channels)
+            pictures = [
+                converted(plane, self.name, survey, self.plan.gain, self.border == "zero")
+                if not is_native(plane.dtype)
+                else channel_pictures(plane, self.name, "grey")[0]
+                for (plane, _), survey in zip(found, surveys, strict=True)
+            ]
+        mask = counted_pixels(image, self.plan)
+        return [dataclasses.replace(picture, mask=mask) for picture in pictures]
 
     def measure(
-        self, owned: Box, needed: Box, box: Box, blocks: list[list[Array]], surveys: Any
+        self, owned: Box, needed: Box, box: Box, blocks: list[Blocks], lows: Any, surveys: Any
     ) -> list[pipeline.Statistics]:
         return [
             whole_image_statistics(
                 [[Piece(source, owned, needed)]], self.plan, resolve(self.backend), self.border
             )
-            for source in self.pictures(self.image(box, blocks), surveys)
+            for source in self.pictures(self.image(box, blocks, lows), surveys)
         ]
 
     def finish(
@@ -94,17 +119,18 @@ class _Steps:
         function: Callable[[Chunk], Array],
         place: Place,
         box: Box,
-        blocks: list[list[Array]],
+        blocks: list[Blocks],
+        lows: Any,
         surveys: Any,
         statistics: Any,
     ) -> Array:
-        pictures = self.pictures(self.image(box, blocks), surveys)
+        pictures = self.pictures(self.image(box, blocks, lows), surveys)
         known = statistics or [{}] * len(pictures)
         return function(Chunk(pictures, known, place, resolve(self.backend)))
 
 
 class Work:
-    """Builds the graph for one Dask image."""
+    """Builds the graph for one Dask image, and any mask that `masked_later` gave it."""
 
     def __init__(
         self,
@@ -118,14 +144,15 @@ class Work:
         chosen = backend if isinstance(backend, Backend) else backend_name(backend)
         self.plan, self.border, self.shape = plan, border, source.shape
         self._steps = _Steps(image.name, source.shape, source.dtype, plan, channels, chosen, border)
-        found = planes(self._steps.image(), image.name, channels)
-        self.channel_count = sum(len(own) for _, own in found)
-        self._source = source.rechunk({2: -1}) if source.ndim == 3 else source
-        self._edges = [[0, *itertools.accumulate(sizes)] for sizes in source.chunks[:2]]
+        self.channel_count = sum(len(own) for _, own in planes(image.array, image.name, channels))
+        self._sources = [source.rechunk({2: -1}) if source.ndim == 3 else source]
+        if image.mask is not None:
+            self._sources.append(_chunked_mask(image.mask, source.chunks[:2]))
+        self._may_have_gaps = image.mask is not None and source.dtype.kind == "f"
         #: The rows of each row of chunks, and the columns of each column.
         self.spans = [
             [range(*pair) for pair in itertools.pairwise(edges) if pair[0] < pair[1]]
-            for edges in self._edges
+            for edges in chunk_edges(source)
         ]
 
     def assembled(
@@ -140,96 +167,58 @@ class Work:
         """The Dask array of `function`'s results, each element of which stands for a window."""
         import dask.array
 
-        surveys = None if is_native(self._source.dtype) else self._surveys()
-        statistics = self._statistics(surveys) if pipeline.needs_statistics(self.plan) else None
-        graph = self._graph("glbp", [surveys, statistics], function, spans)
+        graph = self._graph("glbp", self._measurements(), function, spans)
         reach = max(self.plan.margins.window)
         for (i, rows), (j, columns) in itertools.product(*map(enumerate, spans)):
             top, left = (span[0] * stride - reach for span in (rows, columns))
             bottom, right = (span[-1] * stride + window + reach for span in (rows, columns))
             step = partial(self._steps.finish, function, (rows, columns))
-            graph.add((i, j, 0), step, (top, left, bottom, right))
+            graph.add((i, j, 0), step, self._widened((top, left, bottom, right)))
         chunks = *(tuple(map(len, axis)) for axis in spans), (depth,)
         meta = np.empty((0, 0, 0), dtype)
         return dask.array.Array(graph.built(), graph.name, chunks, meta=meta)  # type: ignore[no-untyped-call]
 
-    def _surveys(self) -> Any:
-        graph = self._graph("glbp-survey", [])
-        for n, (rows, columns) in enumerate(itertools.product(*self.spans)):
-            graph.add(
-                (n,), self._steps.survey, (rows.start, columns.start, rows.stop, columns.stop)
-            )
-        return graph.merged(Survey.merged)
+    def _measurements(self) -> list[Any]:
+        """The passes that come before the result's, with None for each that is not needed."""
+        steps, lows, surveys = self._steps, None, None
+        if self._may_have_gaps:
+            lows = self._of_each_chunk("glbp-lowest", steps.lowest, []).merged(np.concatenate)
+        if not is_native(steps.dtype):
+            surveys = self._of_each_chunk("glbp-survey", steps.survey, [lows]).merged(Survey.merged)
+        measured = pipeline.needs_statistics(self.plan)
+        return [lows, surveys, self._statistics([lows, surveys]) if measured else None]
 
-    def _statistics(self, surveys: Any) -> Any:
-        graph = self._graph("glbp-measure", [surveys])
-        outline = Picture(self._steps.image(), "", "", 0)
+    def _of_each_chunk(self, prefix: str, step: Any, earlier: list[Any]) -> TaskGraph:
+        graph = self._graph(prefix, earlier)
+        for n, (rows, columns) in enumerate(itertools.product(*self.spans)):
+            graph.add((n,), step, (rows.start, columns.start, rows.stop, columns.stop))
+        return graph
+
+    def _statistics(self, earlier: list[Any]) -> Any:
+        graph = self._graph("glbp-measure", earlier)
+        outline = Picture(self._sources[0], "", "", 0)
         capacity = resolve(self._steps.backend).capacity
         for n, (_, owned, needed) in enumerate(cut(outline, self.plan.margins, capacity, True)):
-            graph.add((n,), partial(self._steps.measure, owned, needed), needed)
+            graph.add((n,), partial(self._steps.measure, owned, needed), self._widened(needed))
         return graph.merged(merged_statistics)
 
-    def _graph(self, prefix: str, earlier: list[Any], *settings: Any) -> "_Graph":
+    def _widened(self, box: Box) -> Box:
+        """Whether a pixel counts depends on the gaps in its neighbourhood."""
+        more = max(self.plan.margins) * self._may_have_gaps
+        return box[0] - more, box[1] - more, box[2] + more, box[3] + more
+
+    def _graph(self, prefix: str, earlier: list[Any], *settings: Any) -> TaskGraph:
         from dask.base import tokenize
 
-        name = f"{prefix}-{tokenize(self._source.name, self._steps, *settings)}"
-        return _Graph(name, self._source, self._edges, earlier)
+        names = [source.name for source in self._sources]
+        name = f"{prefix}-{tokenize(names, self._steps, *settings)}"
+        return TaskGraph(name, self._sources, earlier)
 
 
-class _Graph:
-    """One pass over an image: tasks that each get the pixels of a box, and `earlier` results."""
+def _chunked_mask(mask: Any, chunks: Any) -> Any:
+    import dask.array
 
-    def __init__(self, name: str, source: Any, edges: list[list[int]], earlier: list[Any]) -> None:
-        from dask.graph_manipulation import bind
-
-        self.name, self._edges = name, edges
-        self._arguments = [None if result is None else result.key for result in earlier]
-        self._earlier = [result for result in earlier if result is not None]
-        # A pass reads the chunks anew, or Dask would hold them all until the last one is done.
-        self._source = bind(source, self._earlier, seed=name) if self._earlier else source
-        self._tasks: dict[Any, Any] = {}
-
-    def add(self, index: tuple[int, ...], step: Callable[..., Any], box: Box) -> None:
-        height, width = self._source.shape[:2]
-        box = max(box[0], 0), max(box[1], 0), min(box[2], height), min(box[3], width)
-        down, across = (_overlaps(self._edges[n], box[n], box[n + 2]) for n in (0, 1))
-        blocks = [[self._part(index, row, column) for column in across] for row in down]
-        self._tasks[(self.name, *index)] = partial(step, box), blocks, *self._arguments
-
-    def _part(
-        self, index: tuple[int, ...], row: tuple[int, slice], column: tuple[int, slice]
-    ) -> Any:
-        """A task of its own, so that only the overlap travels between workers."""
-        key = f"part-{self.name}", *index, row[0], column[0]
-        block = (self._source.name, row[0], column[0], 0)[: self._source.ndim + 1]
-        self._tasks[key] = partial(_sliced, (row[1], column[1])), block
-        return key
-
-    def built(self) -> Any:
-        from dask.highlevelgraph import HighLevelGraph
-
-        return HighLevelGraph.from_collections(
-            self.name, self._tasks, [self._source, *self._earlier]
-        )
-
-    def merged(self, merge: Callable[[Any], Any]) -> Any:
-        """Every task gives a value for each picture; this merges those of each picture."""
-        from dask.delayed import Delayed
-
-        keys = [key for key in self._tasks if key[0] == self.name]
-        self._tasks[self.name] = partial(_merged, merge), keys
-        return Delayed(self.name, self.built())  # type: ignore[no-untyped-call]
-
-
-def _overlaps(edges: list[int], start: int, stop: int) -> list[tuple[int, slice]]:
-    """The chunks that a span touches, and its part of each."""
-    touched = range(bisect.bisect_right(edges, start) - 1, bisect.bisect_left(edges, stop))
-    return [(n, slice(max(start - edges[n], 0), stop - edges[n])) for n in touched]
-
-
-def _sliced(where: tuple[slice, slice], block: Any) -> Array:
-    return as_array(block[where])
-
-
-def _merged(merge: Callable[[Any], Any], results: list[list[Any]]) -> list[Any]:
-    return [merge(parts) for parts in zip(*results, strict=True)]
+    if (source := getattr(mask, "source", None)) is not None:
+        return source
+    meta = np.empty((0, 0), bool)
+    return dask.array.from_array(mask, chunks, name=False, meta=meta)  # type: ignore[no-untyped-call]

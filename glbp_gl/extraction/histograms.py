@@ -17,7 +17,7 @@ from glbp_gl.errors import ImageError, OptionError, whole_number
 from glbp_gl.extraction.jobs import channel_count, checked_cuts, countable, sheet_jobs
 from glbp_gl.images.arrays import Array
 from glbp_gl.images.channels import GREY, Channels, checked_channels
-from glbp_gl.images.inputs import Images, named_images
+from glbp_gl.images.inputs import Images, Masking, named_images
 from glbp_gl.images.named import Named
 from glbp_gl.images.pixels import Picture
 
@@ -50,7 +50,7 @@ def features(
     cuts       the bin edges of each `var`, from `learn_cuts`
     window     the side of a sliding window, moved by `stride`. The images must then have one
                size, and the result is (N, rows, columns, bins), with int32 counts.
-               Dask arrays with no mask give a Dask array.
+               Dask arrays give a Dask array.
     """
     plan, channels = parse(descriptor, mapping), checked_channels(channels)
     shape: Sequence[int] = getattr(images, "shape", ())
@@ -59,14 +59,16 @@ def features(
             f"images has shape {shape}, which could be one image of {shape[2]} bands or {shape[0]} "
             "grey ones; pass [image] for one, or list(batch) for many"
         )
-    named = named_samples(images, masks, plan, colour=channels != GREY, lazy=True)
     if window is not None or stride != 1:
+        from glbp_gl.extraction.chunked import masked_later
         from glbp_gl.extraction.windows import Sliding, windowed_features
 
         if window is None or grid is not None:
             raise OptionError("stride needs window, and neither goes with grid")
         sliding = Sliding(window, stride, normalize, channels)
+        named = named_samples(images, masks, plan, channels != GREY, True, masked_later)
         return windowed_features(named, plan, sliding, cuts, backend)
+    named = named_samples(images, masks, plan, colour=channels != GREY, lazy=True)
     cells = checked_grid(grid)
     width = histogram_length(plan, cells[0] * cells[1])
     batches = feature_batches(named, plan, resolve(backend), cells, cuts, normalize, channels)
@@ -74,11 +76,16 @@ def features(
 
 
 def named_samples(
-    images: Any, masks: Any, plan: Plan, colour: bool = False, lazy: bool = False
+    images: Any,
+    masks: Any,
+    plan: Plan,
+    colour: bool = False,
+    lazy: bool = False,
+    masking: Masking = Named.masked,
 ) -> Iterator[Named]:
     """`named_images`, or the clips and volumes if that is what the plan describes."""
     if not plan.temporal:
-        return named_images(images, masks, colour, lazy)
+        return named_images(images, masks, colour, lazy, masking)
     from glbp_gl.images.volumes import named_volumes
 
     return named_volumes(images, masks, colour)

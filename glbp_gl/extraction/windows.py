@@ -81,7 +81,10 @@ def windowed_features(
     cuts: Sequence[Array] | None,
     backend: str | Backend | None,
 ) -> Array:
-    """`features` with a window. Window (i, j) starts at pixel (i × stride, j × stride)."""
+    """`features` with a window. Window (i, j) starts at pixel (i × stride, j × stride).
+
+    The images got their masks from `masked_later`.
+    """
     window = whole_number("window", sliding.window, max(plan.margins) + 1)
     stride = whole_number("stride", sliding.stride, 1, 1 << 20)
     if plan.mapping == "hf":
@@ -91,7 +94,7 @@ def windowed_features(
     results: list[Array] = []
     for image in images:
         earlier = results[0].shape[1:] if results else None
-        if chunked.is_chunked(image) and image.mask is None:
+        if chunked.is_chunked(image):
             work = chunked.Work(image, plan, sliding.channels, backend)
             shape = _shape(image.name, work.shape, work.channel_count, plan, sliding, earlier)
             results.append(_lazy_windows(work, shape, sliding, edges)[None])

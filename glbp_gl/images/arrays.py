@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glbp_gl.errors import ImageError
-from glbp_gl.images.lazy import LazyArray, mapped
+from glbp_gl.images.lazy import LazyArray, mapped, row_bands
 
 Array = NDArray[Any]
 MAX_PIXELS = 1 << 30
@@ -60,6 +60,23 @@ def as_image(
 
 def _has_channels(shape: tuple[int, ...]) -> bool:
     return shape[2] in (1, 3, 4) or shape[2] <= min(MOST_BANDS, *shape[:2])
+
+
+def with_bands(image: Array) -> Array:
+    """As (H, W, C), even if it is grey."""
+    return image if image.ndim == 3 else cast(Array, mapped(np.atleast_3d, image))
+
+
+def extremes(image: Array) -> Array:
+    """The lowest and the highest value; NaN if there is any."""
+    parts = (image[rows] for rows in row_bands(image))
+    ends = np.array([(part.min(), part.max()) for part in parts])
+    return np.array([ends.min(), ends.max()])
+
+
+def check_finite(image: Array, name: str) -> None:
+    if image.dtype.kind == "f" and not np.isfinite(ends := extremes(image)).all():
+        raise ImageError(f"{name} holds {'NaN' if np.isnan(ends[0]) else 'infinity'}")
 
 
 def central(image: Array, side: int) -> Array:

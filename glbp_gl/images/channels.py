@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 
 from glbp_gl.errors import ImageError, OptionError, one_of, whole_number
-from glbp_gl.images.arrays import Array, strips
+from glbp_gl.images.arrays import Array, strips, with_bands
 from glbp_gl.images.lazy import LazyArray, mapped
 
 #: One plane of an image: "grey", the name of an opponent colour, or a band's number.
@@ -81,9 +81,11 @@ def _channel_of_part(part: Array, which: Channel) -> Array:
 def select(image: Array, channels: Channels, name: str) -> Array:
     """Checked `channels` of an image: (H, W) for grey or one band's number, or else (H, W, C)."""
     if channels == "all":
-        return np.atleast_3d(image)
+        return with_bands(image)
     planes = [channel(image, which) for which in chosen_channels(image, channels, name)]
-    return planes[0] if is_one_plane(channels) else np.dstack(planes)
+    if is_one_plane(channels):
+        return planes[0]
+    return cast(Array, mapped(lambda *parts: np.dstack(parts), *planes))
 
 
 def is_one_plane(channels: Channels) -> bool:

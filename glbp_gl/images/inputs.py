@@ -21,6 +21,8 @@ R = TypeVar("R")
 
 ImageLike: TypeAlias = ArrayLike | PathLike
 Images: TypeAlias = Iterable[ImageLike] | ImageLike
+#: Gives an image its region.
+Masking: TypeAlias = Callable[[Named, Any], Named]
 
 _SMALL_FILE = 24 << 10  # bytes; a thread costs more than it saves on these
 _READERS = min(os.cpu_count() or 1, 4)
@@ -75,7 +77,11 @@ def _is_narrow(shape: Sequence[int]) -> bool:
 
 
 def named_images(
-    images: Any, masks: Any = None, colour: bool = False, lazy: bool = False
+    images: Any,
+    masks: Any = None,
+    colour: bool = False,
+    lazy: bool = False,
+    masking: Masking = Named.masked,
 ) -> Iterator[Named]:
     """Each image with its mask. Files are read a little ahead, on other threads."""
     batch = as_batch(images)
@@ -90,7 +96,7 @@ def named_images(
         index, (image, mask) = entry
         named = load_one(_own(image, images), f"image {index}", colour, lazy)
         region = shared if mask is None else _region(mask, f"the mask of {named.name}", lazy)
-        return named if region is None else named.masked(region)
+        return named if region is None else masking(named, region)
 
     return read_ahead(load, enumerate(pairs), lambda entry: entry[1][0])
 

@@ -14,6 +14,7 @@ Block = tuple[int, int]
 
 LARGE = 32 << 20  # bytes; a smaller image is read whole, and a larger one in bands of this size
 _STRETCH = 4  # times that size may be held, to keep to whole blocks
+_WORKING_BYTES = 32  # that work on a pixel may take
 _KEPT_ROWS = 64  # above a band, because the next tile overlaps the last
 
 
@@ -32,22 +33,40 @@ class LazyArray:
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, key: slice | tuple[slice, slice]) -> Any:
+    def __getitem__(self, key: Any) -> Any:
+        """By slices, or by two arrays that hold the rows and columns of single pixels."""
         parts = key if isinstance(key, tuple) else (key, slice(None))
-        rows, columns = (
-            slice(*part.indices(side)[:2]) for part, side in zip(parts, self.shape, strict=False)
-        )
+        if isinstance(parts[0], np.ndarray):
+            return self._picked(*parts)
+        spans = [range(side)[part] for part, side in zip(parts, self.shape[:2], strict=True)]
+        if any(span.step != 1 for span in spans):
+            return self._thinned(spans[0], parts[1])
+        rows, columns = (slice(span.start, span.stop) for span in spans)
         last = self._last
         if last[0] != (rows, columns):
             last = self._last = (rows, columns), self._read(rows, columns)
         return last[1]
 
+    def _thinned(self, rows: range, columns: slice) -> NDArray[Any]:
+        return np.stack([self[row : row + 1][0, columns].copy() for row in rows])
+
+    def _picked(self, rows: NDArray[Any], columns: NDArray[Any]) -> NDArray[Any]:
+        result = np.empty((len(rows), *self.shape[2:]), self.dtype)
+        for row in np.unique(rows).tolist():
+            result[rows == row] = self[row : row + 1][0, columns[rows == row]]
+        return result
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         result = np.empty(self.shape, dtype or self.dtype)
-        step = max(1, LARGE // 8 // result[0].nbytes)
-        for top in range(0, len(self), step):
-            result[top : top + step] = self[top : top + step]
+        for rows in row_bands(self):
+            result[rows] = self[rows]
         return result
+
+
+def row_bands(image: Any) -> list[slice]:
+    """Runs of rows that are small to hold, and tall enough to be worth a filter's margins."""
+    step = max(1, LARGE // _WORKING_BYTES // max(1, image.shape[1]))
+    return [slice(top, top + step) for top in range(0, len(image), step)]
 
 
 def mapped(function: Callable[..., Any], *images: Any) -> Any:
@@ -60,6 +79,34 @@ def mapped(function: Callable[..., Any], *images: Any) -> Any:
         probe.dtype,
         lambda rows, columns: function(*(image[rows, columns] for image in images)),
     )
+
+
+def filtered(function: Callable[..., Any], reach: int, *images: Any, dtype: Any = None) -> Any:
+    """As `mapped`, for a function of the pixels within `reach` of each. It is always put off.
+
+    The result has the first image's shape, and by default its type.
+    """
+
+    def read(rows: slice, columns: slice) -> Any:
+        y, x = max(0, rows.start - reach), max(0, columns.start - reach)
+        around = np.s_[y : rows.stop + reach, x : columns.stop + reach]
+        part = function(*(image[around] for image in images))
+        return part[rows.start - y : rows.stop - y, columns.start - x : columns.stop - x]
+
+    return LazyArray(images[0].shape, dtype or images[0].dtype, read)
+
+
+def cropped(image: Any, place: tuple[slice, slice]) -> Any:
+    """`image[place]`, which stays lazy if the image is."""
+    if not isinstance(image, LazyArray):
+        return image[place]
+    down, across = (range(side)[part] for part, side in zip(place, image.shape, strict=False))
+
+    def read(rows: slice, columns: slice) -> Any:
+        y, x = down[rows], across[columns]
+        return image[y.start : y.stop, x.start : x.stop]
+
+    return LazyArray((len(down), len(across), *image.shape[2:]), image.dtype, read)
 
 
 def is_large(shape: tuple[int, ...], dtype: Any) -> bool:

@@ -6,6 +6,7 @@ background, and a negative label means "not labelled".
 
 import logging
 from collections.abc import Collection, Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,14 +40,19 @@ def read_region(mask: Any, name: str = "the mask", lazy: bool = False) -> Any:
     if suffix(name) in _JPEG:
         return _from_jpeg(page.grey(), name)
     if page.palette is None and page.pixels.ndim == 2:
-        marker = page.no_data or 0
-        region = mapped(lambda v: (v != 0) & (v != marker) & (v == v), page.pixels)
+        kept = partial(_is_foreground, marker=page.no_data or 0)
+        chunked = getattr(page.pixels, "source", None)
+        region = mapped(kept, page.pixels) if chunked is None else lazily(kept(chunked))
         return region if lazy or not isinstance(region, LazyArray) else np.asarray(region)
     values, table = _stored(page, name)
     if table is not None and _starts_with_background(values, table, name):
         return values > 0
     labels = values if table is None else table[values]
     return (labels > 0) & ((labels != COLOUR) | (255 not in labels))  # black, if white is there
+
+
+def _is_foreground(values: Any, marker: float) -> Any:
+    return (values != 0) & (values != marker) & (values == values)
 
 
 class MaskSet:

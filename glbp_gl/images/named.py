@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glbp_gl.errors import ImageError
-from glbp_gl.images.arrays import Array, as_image, strips
+from glbp_gl.images.arrays import Array, as_image
 from glbp_gl.images.channels import grey
 from glbp_gl.images.lazy import mapped
-from glbp_gl.images.no_data import filled, has_data
+from glbp_gl.images.no_data import check_within_mask, filled, has_data
 
 
 class Named(NamedTuple):
@@ -50,8 +50,7 @@ class Named(NamedTuple):
         if array.dtype.kind != "f":
             return self._replace(mask=region)
         valid = has_data(array, np.nan)
-        if any((region[rows] & ~valid[rows]).any() for rows in strips(array)):
-            raise ImageError(f"{self.name} holds NaN or infinity within its mask")
+        check_within_mask(valid, region, self.name)
         if (mended := filled(array, valid, self.name)) is None:
             return self._replace(mask=region)
         return self._replace(array=mended, mask=region, valid=valid)

@@ -7,7 +7,7 @@ import numpy as np
 
 from glbp_gl.errors import ImageError
 from glbp_gl.images.arrays import Array, strips
-from glbp_gl.images.lazy import LazyArray, mapped
+from glbp_gl.images.lazy import filtered, mapped
 
 
 def has_data(pixels: Any, marker: float) -> Any:
@@ -33,13 +33,25 @@ def filled(pixels: Any, valid: Any, name: str) -> Any:
     for rows in strips(pixels):
         kept = valid[rows]
         complete = complete and bool(kept.all())
-        if kept.any():
-            lows.append(pixels[rows][kept].min())
-    if complete:
-        return None
-    if not lows:
+        lows.append(lowest(pixels[rows], kept))
+    return None if complete else filled_from(np.concatenate(lows), pixels, valid, name)
+
+
+def lowest(pixels: Array, valid: Array) -> Array:
+    """The lowest valid value of some pixels, as an array that is empty if there is none."""
+    return np.array([pixels[valid].min()] if valid.any() else [], pixels.dtype)
+
+
+def filled_from(lows: Array, pixels: Any, valid: Any, name: str) -> Any:
+    """`filled`, given the `lowest` of each part of the image."""
+    if not lows.size:
         raise ImageError(f"{name} has no data: all of its pixels are marked as missing")
-    return mapped(partial(_fill, value=min(lows)), pixels, valid)
+    return mapped(partial(_fill, value=lows.min()), pixels, valid)
+
+
+def check_within_mask(valid: Any, region: Any, name: str) -> None:
+    if any((region[rows] & ~valid[rows]).any() for rows in strips(valid)):
+        raise ImageError(f"{name} holds NaN or infinity within its mask")
 
 
 def _fill(values: Array, valid: Array, value: Any) -> Array:
@@ -50,13 +62,12 @@ def shrunk(valid: Any, margins: tuple[int, int, int, int]) -> Any:
     """Lazily, the pixels that are valid as far as (top, left, bottom, right) from them."""
     top, left, bottom, right = margins
 
-    def read(rows: slice, columns: slice) -> Array:
-        y, x = max(0, rows.start - top), max(0, columns.start - left)
-        part = valid[y : rows.stop + bottom, x : columns.stop + right]
-        part = _all_within(_all_within(part, top, bottom).T, left, right).T
-        return part[rows.start - y : rows.stop - y, columns.start - x : columns.stop - x]
+    def inner(part: Array) -> Array:
+        if part.all():
+            return part
+        return _all_within(_all_within(part, top, bottom).T, left, right).T
 
-    return LazyArray(valid.shape, bool, read)
+    return filtered(inner, max(margins), valid)
 
 
 def _all_within(valid: Array, before: int, after: int) -> Array:

@@ -11,6 +11,7 @@ from tifffile import COMPRESSION
 from glbp_gl.images.arrays import Array
 
 _GDAL_NO_DATA = 42113  # the tag
+_READ_BYTES = 4 << 20  # of whole rows at a time, as few of their columns may be wanted
 # tifffile cannot parse float32's lowest value, the commonest marker, and says so for each file.
 logging.getLogger("tifffile").addFilter(lambda record: "GDAL_NODATA" not in str(record.msg))
 
@@ -43,8 +44,10 @@ def _plain_rows(page: Any, plane: int, rows: slice, columns: slice, out: Array) 
     _, _, height, width, samples = page.shaped
     file, row = page.parent.filehandle, width * samples
     file.seek(page.dataoffsets[0] + (plane * height + rows.start) * row * out.itemsize)
-    values = file.read_array(page.parent.byteorder + out.dtype.char, len(out) * row)
-    out[...] = values.reshape(len(out), width, samples)[:, columns]
+    step = max(1, _READ_BYTES // (row * out.itemsize))
+    for part in np.split(out, range(step, len(out), step)):
+        values = file.read_array(page.parent.byteorder + out.dtype.char, len(part) * row)
+        part[...] = values.reshape(len(part), width, samples)[:, columns]
 
 
 def _segments(page: Any, plane: int, rows: slice, columns: slice, out: Array) -> None:

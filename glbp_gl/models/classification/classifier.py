@@ -212,7 +212,7 @@ class Classifier(Model):
     def _named(self, images: Images, masks: Images | None) -> Iterator[Named]:
         self._require_trained()
         return named_samples(
-            images, masks, self._trained.lessons.recipe.plan, self._trained.in_colour
+            images, masks, self._trained.lessons.recipe.plan, self._trained.in_colour, lazy=True
         )
 
     def _cues(self, images: Iterable[Named]) -> Iterator[Blocks]:

@@ -42,6 +42,8 @@ class Measures(NamedTuple):
     #: The side of the excerpt; and the least for the two costliest uses, which take half of it.
     side: int = 640
     close_side: int = 128
+    #: Its side with a mask, which may leave much of it empty.
+    masked_side: int = 2048
     #: The descriptor of the half-size copy, and how many of its terms also see the full size.
     coarse: str = "mrelbp"
     detail_terms: int = 2
@@ -107,7 +109,7 @@ class Meter(NamedTuple):
         self, name: str, whole: Excerpt, sample: Sample, white: float, wanted: Collection[str]
     ) -> tuple[dict[str, Array], dict[str, list[Named]]]:
         """The cues that are found on the host, and the planes whose histograms are the others."""
-        middle = whole.middle(self.measures.side)
+        middle = whole.held(self.measures.side, self.measures.masked_side)
         close = max(self.measures.close_side, min(middle.pixels.shape[:2]) // 2)
         light = self._stretched(grey(middle.pixels, True, sample.rgb), middle.mask)
         half = light.plane.halved()

@@ -6,15 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from glbp_gl.images.arrays import Array, central
+from glbp_gl.images.lazy import cropped, mapped, row_bands
 from glbp_gl.images.named import Named, check_mask
 
 # Positions this far apart, modulo 1, never fall in step with a periodic texture.
 _GOLDEN = (5**0.5 - 1) / 2
 _MARKER = 2.0**100  # a float past this, such as -3.4e38, marks missing data
+_CENTRES = 256  # pixels of a mask, of which the most central is taken for its middle
 
 
 class Excerpt(NamedTuple):
-    """Pixels as (H, W) or (H, W, C), and which of them count."""
+    """Pixels as (H, W) or (H, W, C), and which of them count. They may be lazy until `held`."""
 
     pixels: Array
     mask: Array | None
@@ -26,12 +28,29 @@ class Excerpt(NamedTuple):
         if image.mask is None:
             return Excerpt(pixels, None)
         check_mask(image.mask, pixels.shape[:2], image.name)
-        mask = np.asarray(image.mask, bool)
-        rows, columns = (np.flatnonzero(mask.any(axis=axis)) for axis in (1, 0))
+        mask = mapped(lambda values: np.asarray(values, bool), image.mask)
+        down, across = np.zeros(len(mask), int), np.zeros(mask.shape[1], bool)
+        for band in row_bands(mask):
+            down[band] = np.count_nonzero(mask[band], axis=1)
+            across |= mask[band].any(axis=0)
+        rows, columns = np.flatnonzero(down), np.flatnonzero(across)
         if not len(rows):  # counting its codes will name the fault
             return Excerpt(pixels, None)
         box = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-        return Excerpt(pixels[box], None if mask[box].all() else mask[box])
+        mask = cropped(mask, box)
+        return Excerpt(cropped(pixels, box), None if down.sum() == mask.size else mask)
+
+    def held(self, side: int, masked_side: int) -> "Excerpt":
+        """The `middle`, in memory. With a mask, at most `masked_side` round a pixel that counts."""
+        if self.mask is None:
+            return self.middle(side)
+        shape, corner = np.array(self.mask.shape), np.zeros(2, int)
+        if shape.max() > masked_side:
+            places = np.column_stack(_spread_within(self.mask, _CENTRES))
+            centre = places[abs(places - shape // 2).sum(axis=1).argmin()]
+            corner = np.minimum(centre - masked_side // 2, shape - masked_side).clip(0)
+        box = tuple(slice(start, start + masked_side) for start in corner.tolist())
+        return Excerpt(self.pixels[box], self.mask[box])
 
     def middle(self, side: int) -> "Excerpt":
         """At most `side` pixels each way. A mask may leave the middle empty, so it keeps all."""
@@ -42,8 +61,7 @@ class Excerpt(NamedTuple):
         height, width = self.pixels.shape[:2]
         if self.mask is None:
             return np.asarray(self.pixels[_spread_over(height, width, count)])
-        places = np.flatnonzero(self.mask)
-        return np.asarray(self.pixels[np.divmod(places[spread(len(places), count)], width)])
+        return np.asarray(self.pixels[_spread_within(self.mask, count)])
 
     def halved(self) -> "Excerpt":
         """The mean of each 2×2 block of a plane."""
@@ -109,6 +127,19 @@ def spread(length: int, most: int) -> Array:
 @lru_cache(maxsize=32)
 def _spread_over(height: int, width: int, most: int) -> tuple[Array, Array]:
     return np.divmod(spread(height * width, most), width)
+
+
+def _spread_within(mask: Array, most: int) -> tuple[Array, Array]:
+    """The rows and columns of up to `most` of a mask's pixels."""
+    bands, width = row_bands(mask), mask.shape[1]
+    starts = np.cumsum([0, *(np.count_nonzero(mask[rows]) for rows in bands)])
+    numbers = spread(int(starts[-1]), most)
+    shares = np.split(numbers, numbers.searchsorted(starts[1:-1]))
+    places = [
+        np.flatnonzero(mask[rows])[own - start] + rows.start * width
+        for rows, own, start in zip(bands, shares, starts, strict=False)
+    ]
+    return np.divmod(np.concatenate(places), width)
 
 
 @lru_cache(maxsize=32)

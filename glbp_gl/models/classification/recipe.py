@@ -14,6 +14,7 @@ from glbp_gl.extraction.histograms import feature_batches
 from glbp_gl.extraction.jobs import channel_count, countable
 from glbp_gl.images.arrays import Array
 from glbp_gl.images.channels import GREY, Channels, grey, select
+from glbp_gl.images.lazy import row_bands
 from glbp_gl.images.named import Named
 from glbp_gl.models.classification.cues import COLOUR_CUES, CUES, EXPOSED_CUES, TEXTURE, Meter
 from glbp_gl.models.classification.excerpts import Excerpt
@@ -188,5 +189,7 @@ def rows_of(blocks: Blocks, rows: Array | slice) -> Blocks:
 def _extent(image: Named) -> tuple[float, float]:
     """Its rows and columns; with a mask, those of as many pixels in the same shape."""
     height, width = np.shape(image.array)[:2]
-    share = 1 if image.mask is None else np.count_nonzero(image.mask) / np.size(image.mask)
+    if (mask := image.mask) is None:
+        return height, width
+    share = sum(np.count_nonzero(mask[rows]) for rows in row_bands(mask)) / mask.size
     return height * share**0.5, width * share**0.5

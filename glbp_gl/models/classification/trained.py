@@ -125,11 +125,7 @@ class Trained:
     def as_trained(self, image: Named) -> Named:
         """To a model of four bands, an array's fourth channel is one of them, and not alpha."""
         four = self.expected.bands == 4 and np.shape(image.array)[2:] == (4,)
-        return (
-            image._replace(array=np.asarray(image.array), bands=True)
-            if four and not image.bands
-            else image
-        )
+        return image._replace(bands=True) if four else image
 
     @cached_property
     def expected(self) -> Expected:

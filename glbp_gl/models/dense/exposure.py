@@ -53,17 +53,22 @@ class Exposure(NamedTuple):
         bright = float(np.quantile(image[::rows, ::columns].astype(float), _BRIGHT))
         trained, found = _white(ours, self.white), _white(theirs, bright)
         if ours != theirs and not ours.kind == theirs.kind == "f":
-            _say_once(
+            say_once(
                 f"the model was trained on {ours} pixels with white at {trained}; "
                 f"taking {found} as white in {theirs} images"
             )
             return trained / found
         if not 1 / _ODD_RATIO < (ratio := bright / (self.white or 1)) < _ODD_RATIO:
-            _say_once(
+            say_once(
                 f"an image's values are far {'above' if ratio > 1 else 'below'} the training "
                 f"images', which reach {self.white:.4g}; if it is on another scale, rescale it"
             )
         return 1
+
+    def full_scale(self, image: Array) -> float:
+        """The white of the training images' usual scale, in this image's units."""
+        white = _white(np.dtype(self.dtype), self.white)
+        return (white if self.white <= white else _OVERSHOOT * self.white) / self._gain_for(image)
 
     @staticmethod
     def restored(saved: Mapping[str, Any]) -> "Exposure":
@@ -86,5 +91,5 @@ def _white(dtype: np.dtype, bright: float) -> int:
 
 
 @functools.cache
-def _say_once(message: str) -> None:
+def say_once(message: str) -> None:
     logging.getLogger("glbp").warning(message)

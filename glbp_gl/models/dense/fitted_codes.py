@@ -5,16 +5,30 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from glbp_gl.descriptors.parsing import parse
+from glbp_gl.descriptors.plan import Plan
 from glbp_gl.engine import pipeline
 from glbp_gl.engine.layers.kinds import Codes
 from glbp_gl.engine.reference.executor import Reference
 from glbp_gl.engine.reference.layers import whole_levels
 from glbp_gl.engine.sheets import Piece, assemble
+from glbp_gl.errors import DescriptorError
 from glbp_gl.extraction.jobs import checked_cuts
 from glbp_gl.images.arrays import Array, central
 from glbp_gl.images.pixels import picture
 
 _SAMPLE_SIDE = 128  # of each plane; a mean needs no more
+
+
+def plan_of_pixels(descriptor: str, mapping: str, task: str) -> Plan:
+    """The parsed descriptor, if it gives each pixel of a still image a code to count."""
+    plan = parse(descriptor, mapping)
+    if plan.mapping == "hf" or plan.temporal:
+        raise DescriptorError(
+            f"{task} counts each pixel's code, so it takes neither the mapping hf nor `top`, "
+            "which is for clips"
+        )
+    return plan
 
 
 def fitted_codes(

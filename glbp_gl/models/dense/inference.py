@@ -1,7 +1,8 @@
 """Running a network on an image of any type and size."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from glbp_gl.engine.layers.network import IMAGE, Inference, Network
 from glbp_gl.engine.reference import layers as reference
 from glbp_gl.engine.tiles import Tile, tiles
 from glbp_gl.errors import ImageError
-from glbp_gl.images.arrays import Array, as_image
+from glbp_gl.images.arrays import Array, as_image, check_finite, check_size, with_bands
 from glbp_gl.images.channels import LUMA
 
 _SMALL_PIXELS = 1 << 19  # up to which NumPy keeps up with a camera
@@ -19,6 +20,11 @@ _SMALL_PIXELS = 1 << 19  # up to which NumPy keeps up with a camera
 _TILE_REACHES = 8
 _NUMPY_REACHES, _NUMPY_PIXELS = 5, 1 << 20
 _CODE_ROOM = 512  # of a texture's side, for the margins of codes
+
+
+class MapPart(NamedTuple):
+    place: tuple[slice, slice]  # in the whole map
+    values: Array
 
 
 def run(
@@ -36,20 +42,27 @@ def run(
     The network sees `(image - black) × gain`. A large image is worked on in tiles, which overlap
     by enough to give the same result.
     """
-    job = whole_job(network, image, outputs, black=black, gain=gain, name=name)
-    backend, whole = _chosen(backend, job.whole), job.whole
-    unit = max(network.scale(name) for name in (IMAGE, *network.needed(outputs)))
-    parts = _tiles(whole, unit, network.reach(outputs), backend)
-    results = backend.stream(_interpreter(backend), (job.part(*tile.outer) for tile in parts))
-    if len(parts) == 1:
-        return next(results)
+    job = whole_job(network, checked_pixels(network, image, name), outputs, black=black, gain=gain)
     shapes = [network.shapes[name] for name in outputs]
-    maps = [np.empty((*shape.size(whole), shape.channels), np.float32) for shape in shapes]
-    for tile, values in zip(parts, results, strict=True):
-        for shape, target, source in zip(shapes, maps, values, strict=True):
-            part = rescaled(tile, 1, shape.scale, whole)
-            target[part.place] = source[part.kept]
+    maps: list[Array] = []
+    for parts in map_parts(job, backend):
+        if all(p.values.shape[:2] == s.size(job.whole) for p, s in zip(parts, shapes, strict=True)):
+            return [part.values for part in parts]
+        maps = maps or [np.empty((*s.size(job.whole), s.channels), np.float32) for s in shapes]
+        for target, (place, values) in zip(maps, parts, strict=True):
+            target[place] = values
     return maps
+
+
+def map_parts(job: Inference, backend: str | Backend | None) -> Iterator[list[MapPart]]:
+    """Tile by tile, a part of each of a `whole_job`'s maps. A lazy image is read as it goes."""
+    network, outputs, backend = job.network, job.outputs, _chosen(backend, job.whole)
+    unit = max(network.scale(name) for name in (IMAGE, *network.needed(outputs)))
+    parts = _tiles(job.whole, unit, network.reach(outputs), backend)
+    results = backend.stream(_interpreter(backend), (job.part(*tile.outer) for tile in parts))
+    for tile, maps in zip(parts, results, strict=True):
+        scaled = (rescaled(tile, 1, network.scale(name), job.whole) for name in outputs)
+        yield [MapPart(at.place, values[at.kept]) for at, values in zip(scaled, maps, strict=True)]
 
 
 def whole_job(
@@ -61,21 +74,23 @@ def whole_job(
     gain: float = 1,
     name: str = "the image",
 ) -> Inference:
-    """What `run` does, as a job. An interpreter takes a `part` of it, which may be all."""
-    pixels = checked_pixels(network, image, name)
+    """What `run` does to `checked_pixels`, as a job. An interpreter takes a `part` of it."""
+    pixels = with_bands(image)
     mixture, whole = _mixture(pixels.shape[2], network.bands, name), (len(pixels), pixels.shape[1])
     return Inference(network, tuple(outputs), pixels, mixture, black, gain, (0, 0), whole)
 
 
 def checked_pixels(network: Network, image: Array, name: str) -> Array:
     """The image as (rows, columns, bands), or the error that `run` would raise for it."""
-    pixels = np.atleast_3d(as_image(image, name, bands=True))
-    _mixture(pixels.shape[2], network.bands, name)
-    if pixels.dtype.kind == "f":
-        low, high = pixels.min(), pixels.max()
-        if not (np.isfinite(low) and np.isfinite(high)):
-            raise ImageError(f"{name} holds {'NaN' if np.isnan(low) else 'infinity'}")
+    pixels = with_bands(as_image(image, name, bands=True, lazy=True))
+    check_size(len(pixels), pixels.shape[1], name)
+    check_bands(network, pixels, name)
+    check_finite(pixels, name)
     return pixels
+
+
+def check_bands(network: Network, pixels: Array, name: str) -> None:
+    _mixture(pixels.shape[2], network.bands, name)
 
 
 def _chosen(backend: str | Backend | None, size: tuple[int, int]) -> Backend:

@@ -1,11 +1,13 @@
 """From a heat map to defects, each with its box, area and reason."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from glbp_gl.images.arrays import Array
+from glbp_gl.images.lazy import filtered, row_bands
 from glbp_gl.models.dense.components import components
 from glbp_gl.models.dense.map_filters import blurred
 
@@ -52,15 +54,14 @@ class Outliner(NamedTuple):
             part = heat[y : bottom * scale + spread, x : right * scale + spread]
             if (peak := float(part.max())) <= threshold:
                 continue
-            own = self._own(part, level, peak)
-            rows, columns = (np.flatnonzero(own.any(axis)).tolist() for axis in (1, 0))
-            width, height, area = columns[-1] + 1 - columns[0], rows[-1] + 1 - rows[0], own.sum()
+            rows, columns, area = self._extent(part, level, peak)
+            width, height = columns[-1] + 1 - columns[0], rows[-1] + 1 - rows[0]
             reason = self._reason(verdicts[top:bottom, left:right], level)
             is_slender = width**2 + height**2 > self.slenderness * area
             if reason != COLOUR and is_slender and 2 * area < heat.size:  # or the frame is a strip
                 reason = LINE
             box = x + columns[0], y + rows[0], width, height
-            found.append(Defect(*box, peak, int(area), reason))
+            found.append(Defect(*box, peak, area, reason))
         return found
 
     def without_echoes(self, defects: list[Defect]) -> list[Defect]:
@@ -77,6 +78,15 @@ class Outliner(NamedTuple):
             and -self.reach - faint.height < faint.y - strong.y < strong.height + self.reach
         )
 
+    def _extent(self, heat: Array, level: float, peak: float) -> tuple[list[int], list[int], int]:
+        """The rows and columns that a defect's own pixels lie in, and how many those are."""
+        own = filtered(partial(self._own, level=level, peak=peak), 1 << self.halo, heat, dtype=bool)
+        down, across = np.zeros(len(heat), int), np.zeros(heat.shape[1], bool)
+        for rows in row_bands(heat):
+            down[rows] = np.count_nonzero(own[rows], axis=1)
+            across |= own[rows].any(axis=0)
+        return np.flatnonzero(down).tolist(), np.flatnonzero(across).tolist(), int(down.sum())
+
     def _own(self, heat: Array, level: float, peak: float) -> Array:
         core = heat >= max(level, self.core * peak)
         steps = tuple(1 << n // 2 for n in range(2 * self.halo))
@@ -90,8 +100,10 @@ class Outliner(NamedTuple):
 
 def cool(heat: Array, kept: list[Defect], threshold: float) -> None:
     """Bring all but the boxes of these defects down to a float32 that passes."""
-    places = [np.s_[d.y : d.y + d.height, d.x : d.x + d.width] for d in kept]
-    saved = [heat[place].copy() for place in places]
-    np.minimum(heat, np.nextafter(np.float32(threshold), np.float32(0)), out=heat)
-    for place, values in zip(places, saved, strict=True):
-        heat[place] = values
+    passing = np.nextafter(np.float32(threshold), np.float32(0))
+    for rows in row_bands(heat):
+        band, outside = heat[rows], np.ones(heat[rows].shape, bool)
+        for x, y, width, height, *_ in kept:
+            top, bottom = (max(0, edge - rows.start) for edge in (y, y + height))
+            outside[top:bottom, x : x + width] = False
+        np.minimum(band, passing, out=band, where=outside)

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from glbp_gl.descriptors.parsing import parse
 from glbp_gl.engine.backends import Backend
 from glbp_gl.errors import DataError, DescriptorError, ModelError, OptionError, whole_number
 from glbp_gl.images.arrays import Array
 from glbp_gl.images.inputs import ImageLike, Images, as_batch, load_one, named_images, paired
 from glbp_gl.images.named import Named
 from glbp_gl.models.base import Model
+from glbp_gl.models.dense.fitted_codes import plan_of_pixels
 from glbp_gl.models.dense.map_job import MapJob
 from glbp_gl.models.file import Stored
 from glbp_gl.models.inspection.defects import Defect
@@ -149,10 +149,10 @@ class Inspector(Model):
         """Pass or fail, with the defects, worst first."""
         threshold, min_size = self._settings()
         if self._older:
-            heat, found = self._older.inspect(load_one(image), self.backend, threshold)
+            heat, found = self._older.inspect(load_one(image, lazy=True), self.backend, threshold)
             defects = [Defect(*defect, "texture") for defect in found]
         else:
-            scorer, named = self._trained(), load_one(image, colour=True)
+            scorer, named = self._trained(), load_one(image, colour=True, lazy=True)
             heat, defects = scorer.inspect(named, self.backend, threshold, min_size)
         score = float(heat.max())
         return Inspection(score <= threshold, score, defects, heat)
@@ -220,11 +220,7 @@ def checked_threshold(threshold: object) -> float:
 
 
 def _checked_descriptor(descriptor: str, mapping: str) -> str:
-    plan = parse(descriptor, mapping)
-    if plan.mapping == "hf" or plan.temporal:
-        raise DescriptorError(
-            f"inspection counts each pixel's code, so it cannot use {plan.name} with {plan.mapping}"
-        )
+    plan = plan_of_pixels(descriptor, mapping, "inspection")
     if plan.bins > _MOST_BINS:
         raise DescriptorError(f"inspection allows {_MOST_BINS} bins; {plan.name} has {plan.bins:,}")
     return plan.name

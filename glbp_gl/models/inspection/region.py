@@ -1,17 +1,18 @@
 """The part of each image that is inspected."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from glbp_gl.errors import ImageError, OptionError, whole_number
 from glbp_gl.images.arrays import Array
+from glbp_gl.images.lazy import cropped, mapped, row_bands
 from glbp_gl.images.masks import read_region
+from glbp_gl.images.no_data import shrunk
 from glbp_gl.images.paths import is_path
-from glbp_gl.models.dense.map_filters import blurred
 from glbp_gl.models.dense.no_data import patched
 
-_SEAM = 1, 1, 2, 2, 4, 4, 9, 9  # steps of a blur that reaches 16 pixels
+_SEAM = 16  # pixels
 
 
 class Region(NamedTuple):
@@ -59,34 +60,42 @@ class Region(NamedTuple):
         return self.mask[self.place] if self.blanked else clear_of_gaps(self.mask[self.place])
 
     def cut(self, image: Array, name: str) -> Array:
-        """The box, in which what the mask leaves out has no effect."""
+        """The box of an image that fits the region."""
         size = f"{name} is {image.shape[1]}×{len(image)}"
         if self.mask is not None and self.mask.shape != image.shape[:2]:
             rows, columns = self.mask.shape
             raise ImageError(f"{size}, and the region's mask is {columns}×{rows}")
-        part = image[self.place]
+        part: Array = cropped(image, self.place)
         if self.box is not None and part.shape[1::-1] != self.box[2:]:
             raise ImageError(f"{size}, which does not hold the region {self.box}")
-        if self.mask is not None:
-            inside = self.mask[self.place]
-            part = part.copy()
-            part[~inside] = part[inside].mean(axis=0, dtype=np.float64)
-            return part if self.blanked else patched(part, inside)
         return part
+
+    def levelled(self, part: Array, valid: Array | None) -> Array:
+        """What `cut` gave, with the mean of the region's data in all that the mask leaves out."""
+        if self.mask is None:
+            return part
+        inside = self.mask[self.place]
+        total, count = np.zeros(part.shape[2]), 0
+        for rows in row_bands(part):
+            values = part[rows][inside[rows] if valid is None else inside[rows] & valid[rows]]
+            total, count = total + values.sum(axis=0, dtype=np.float64), count + len(values)
+        mean = (total / max(count, 1)).astype(part.dtype)
+        return cast(Array, mapped(lambda v, kept: np.where(kept[..., None], v, mean), part, inside))
+
+    def covered(self, part: Array, valid: Array | None) -> Array:
+        """What `levelled` gave, with surface in place of missing data and of what isn't blanked."""
+        if self.mask is not None and not self.blanked:
+            inside = self.mask[self.place]
+            valid = inside if valid is None else mapped(np.logical_and, inside, valid)
+        elif self.mask is not None and valid is not None:
+            valid = mapped(np.greater_equal, valid, self.mask[self.place])  # blanks stay
+        return part if valid is None else patched(part, valid)
 
     def area(self, part: Array) -> int:
         """The pixels that are inspected, of what `cut` gave."""
         return len(part) * part.shape[1] if self.mask is None else int(np.count_nonzero(self.mask))
 
-    def pasted(self, values: Array, shape: tuple[int, ...]) -> Array:
-        """A map of the box as one of the whole image, with 0 round it."""
-        if self.box is None:
-            return values
-        whole = np.zeros(shape[:2], values.dtype)
-        whole[self.place] = values
-        return whole
-
 
 def clear_of_gaps(valid: Array) -> Array:
-    """Where the seam of a covered gap gives no heat."""
-    return np.asarray(blurred((~valid).astype(np.float32), _SEAM) == 0)
+    """Lazily, where the seam of a covered gap gives no heat."""
+    return cast(Array, shrunk(valid, (_SEAM,) * 4))

@@ -6,17 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from glbp_gl.engine.backends import Backend
-from glbp_gl.engine.layers.network import Network
+from glbp_gl.engine.layers.network import Inference, Network
 from glbp_gl.images.arrays import Array
+from glbp_gl.images.lazy import LazyArray
 from glbp_gl.images.named import Named
 from glbp_gl.models.dense.exposure import Exposure
-from glbp_gl.models.dense.inference import checked_pixels, run, whole_job
+from glbp_gl.models.dense.hot_pixels import without_hot_pixels
+from glbp_gl.models.dense.inference import check_bands, map_parts, whole_job
 from glbp_gl.models.dense.map_job import MapJob
 from glbp_gl.models.dense.storage import restored_network, stored_network
 from glbp_gl.models.file import Stored
 from glbp_gl.models.inspection.defects import Defect, Outliner, cool
+from glbp_gl.models.inspection.inspected import checked_part, covered, inspected_mask
 from glbp_gl.models.inspection.region import Region
-from glbp_gl.models.inspection.training_set import inspected_mask, inspected_pixels
 
 #: A network's maps: the heat of each pixel, and each cell's heat and the number of its reason.
 #: One that uses colour has a second pair for grey images, whose names start with `GREY_ONLY`.
@@ -32,29 +34,39 @@ class Scorer(NamedTuple):
     growth: float  # the share by which it rises for each e times that area
 
     def pixels(self, image: Named) -> Array:
-        """What is inspected of an image. Raises ImageError if it cannot be."""
-        return checked_pixels(self.network, inspected_pixels(image, self.region), image.name)
+        """An image's `checked_part`. Raises ImageError if it cannot be inspected."""
+        part = checked_part(image, self.region)
+        check_bands(self.network, part, image.name)
+        return part
 
     def inspect(
         self, image: Named, backend: str | Backend | None, threshold: float, min_size: int
     ) -> tuple[Array, list[Defect]]:
         """The heat map, and its defects. Those under `min_size` are cooled to the threshold."""
-        heat, verdicts = self._maps(image, backend)
+        whole, verdicts = self._maps(image, backend)
+        heat = whole[self.region.place]
         found = self.outliner.defects(heat, verdicts, self.network.scale(VERDICTS), threshold)
         kept = [defect for defect in found if defect.area >= min_size]
         if len(kept) < len(found):
             cool(heat, kept, threshold)
         left, top = (self.region.box or (0, 0))[:2]
         moved = [defect._replace(x=defect.x + left, y=defect.y + top) for defect in kept]
-        return self.region.pasted(heat, image.colours.shape), self.outliner.without_echoes(moved)
+        return whole, self.outliner.without_echoes(moved)
 
     def map_job(self, image: Named) -> MapJob | None:
         if inspected_mask(image, self.region) is not None:
             return None
-        pixels = self.pixels(image)
-        black, gain = self.exposure.levels_of(pixels)
-        job = whole_job(self.network, pixels, self._names(pixels)[:1], black=black, gain=gain)
-        return MapJob(job, (self.region.box or (0, 0))[:2], 1 / self._allowance(pixels))
+        job = self._job(image)
+        if isinstance(job.pixels, LazyArray):  # it has hot pixels
+            return None
+        corner, factor = (self.region.box or (0, 0))[:2], 1 / self._allowance(job.pixels)
+        return MapJob(job._replace(outputs=job.outputs[:1]), corner, factor)
+
+    def _job(self, image: Named) -> Inference:
+        part = self.pixels(image)
+        black, gain = self.exposure.levels_of(part)
+        pixels = covered(without_hot_pixels(part, self.exposure), image, self.region)
+        return whole_job(self.network, pixels, self._names(part), black=black, gain=gain)
 
     def _names(self, pixels: Array) -> tuple[str, str]:
         prefix = GREY_ONLY if pixels.shape[2] < self.network.bands else ""
@@ -65,16 +77,18 @@ class Scorer(NamedTuple):
         return (1 + self.growth * math.log(max(1, self.region.area(pixels) / self.area))) ** 2
 
     def _maps(self, image: Named, backend: str | Backend | None) -> tuple[Array, Array]:
-        pixels = self.pixels(image)
-        black, gain = self.exposure.levels_of(pixels)
-        names, allowance = self._names(pixels), self._allowance(pixels)
-        heat, verdicts = run(self.network, pixels, names, backend, black=black, gain=gain)
-        heat, verdicts = np.require(heat[..., 0], requirements=["W", "C"]), verdicts.copy()
-        heat /= allowance
+        """The heat of the whole image, which is 0 outside the region; and the box's verdicts."""
+        job, inside = self._job(image), inspected_mask(image, self.region)
+        whole = np.zeros(image.colours.shape[:2], np.float32)
+        verdicts = np.empty((*self.network.shapes[VERDICTS].size(job.whole), 2), np.float32)
+        box, allowance = whole[self.region.place], self._allowance(job.pixels)
+        for heat, cells in map_parts(job, backend):
+            np.divide(heat.values[..., 0], allowance, out=box[heat.place])
+            if inside is not None:
+                box[heat.place] *= inside[heat.place]
+            verdicts[cells.place] = cells.values
         verdicts[..., 0] /= allowance
-        if (inside := inspected_mask(image, self.region)) is not None:
-            heat *= inside
-        return heat, verdicts
+        return whole, verdicts
 
     def stored(self) -> Stored:
         header, arrays = stored_network(self.network)

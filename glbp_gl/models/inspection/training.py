@@ -10,6 +10,7 @@ from glbp_gl.engine import layers
 from glbp_gl.errors import DataError
 from glbp_gl.images.arrays import Array
 from glbp_gl.models.dense.exposure import Exposure
+from glbp_gl.models.dense.hot_pixels import without_hot_pixels
 from glbp_gl.models.dense.inference import run
 from glbp_gl.models.inspection import examples
 from glbp_gl.models.inspection.calibration import block_maxima, caution
@@ -73,10 +74,11 @@ def train(
 
 class _Training:
     def __init__(self, data: TrainingSet, recipe: Recipe, advance: Callable[[], None]) -> None:
+        self._exposure = Exposure.of([piece.pixels for piece in data.good])
+        data = data._replace(good=self._mended(data.good), marked=self._mended(data.marked))
         self._data, self._recipe, self._advance = data, recipe, advance
         self._area, self._random = recipe.area or data.area, np.random.default_rng(_SEED)
         self._margin = caution(sum(piece.area for piece in data.good))
-        self._exposure = Exposure.of([piece.pixels for piece in data.good])
         self._net = layers.Network(_bands(data))
         self._aspects = (STRANGE_SURFACE, STRANGE_COLOUR)[: 1 + (self._net.bands > 1)]
 
@@ -156,6 +158,9 @@ class _Training:
             taught, _ = add_discriminator(net, samples, mixed, random, self._advance)
             evidence += weighed(taught, self._margin * _MARKED_MARGIN)
         return evidence, kinds
+
+    def _mended(self, pieces: list[Piece]) -> list[Piece]:
+        return [p._replace(pixels=without_hot_pixels(p.pixels, self._exposure)[:]) for p in pieces]
 
     def _described(self, pieces: list[Piece]) -> list[Sample]:
         names, samples = (

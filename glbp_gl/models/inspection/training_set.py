@@ -9,18 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from glbp_gl.engine.tiles import tiles
-from glbp_gl.errors import DataError, ImageError
+from glbp_gl.errors import DataError
 from glbp_gl.images.arrays import Array
 from glbp_gl.images.folders import some
 from glbp_gl.images.masks import read_region
 from glbp_gl.images.named import Named
-from glbp_gl.models.dense.no_data import patched
 from glbp_gl.models.file import Stored
-from glbp_gl.models.inspection.region import Region, clear_of_gaps
+from glbp_gl.models.inspection.inspected import SMALLEST, inspected_mask, inspected_pixels
+from glbp_gl.models.inspection.region import Region
 
 _log = logging.getLogger("glbp")
-
-SMALLEST = 18  # pixels a side of an image
 
 _SIDE = 640  # of a piece: several times the widest window
 _OVERLAP = 32  # of added pieces, so that a false alarm on a seam is seen whole
@@ -135,31 +133,6 @@ class TrainingSet(NamedTuple):
         )
 
 
-def inspected_pixels(image: Named, region: Region) -> Array:
-    """The region of an image as (rows, columns, bands), if it is fit to be inspected."""
-    pixels = np.atleast_3d(image.colours)
-    pixels = region.cut(
-        pixels if image.valid is None else patched(pixels, np.asarray(image.valid)), image.name
-    )
-    if min(pixels.shape[:2]) < SMALLEST:
-        what = f"the region of {image.name}" if region.box else image.name
-        raise ImageError(
-            f"{what} is {pixels.shape[1]}×{len(pixels)}, and inspection needs "
-            f"{SMALLEST}×{SMALLEST} pixels or more"
-        )
-    if pixels.dtype.kind == "f" and not np.isfinite([pixels.min(), pixels.max()]).all():
-        raise ImageError(f"{image.name} holds {'NaN' if np.isnan(pixels.min()) else 'infinity'}")
-    return pixels * np.uint8(255) if pixels.dtype == bool else pixels
-
-
-def inspected_mask(image: Named, region: Region) -> Array | None:
-    """Which of `inspected_pixels` count; None if all do."""
-    if image.valid is None:
-        return region.inside
-    clear = clear_of_gaps(np.asarray(image.valid))[region.place]
-    return clear if region.inside is None else clear & region.inside
-
-
 def _pieces(
     name: str,
     pixels: Array,
@@ -194,7 +167,7 @@ def _marked_pieces(image: Named, region: Region) -> Iterator[Piece]:
             f"{image.name} is {shape[1]}×{shape[0]}, and its mask is {mask.shape[1]}×{len(mask)}"
         )
     inside = inspected_mask(image, region)
-    defect = mask[region.place] if inside is None else mask[region.place] & inside
+    defect = mask[region.place] if inside is None else mask[region.place] & inside[:]
     if not defect.any():
         raise DataError(f"the mask of {image.name} marks no defect in what is inspected")
     return _pieces(image.name, pixels, inside, _SIDE, _OVERLAP, defect)

@@ -28,10 +28,10 @@ from glbp_gl.errors import DescriptorError, ImageError
 from glbp_gl.extraction.jobs import checked_cuts
 from glbp_gl.extraction.window_tiles import table_limit
 from glbp_gl.extraction.windows import Slider
-from glbp_gl.images.arrays import Array
+from glbp_gl.images.arrays import Array, extremes
 from glbp_gl.images.named import Named
 from glbp_gl.images.pixels import Picture, picture
-from glbp_gl.models.dense.exposure import Exposure
+from glbp_gl.models.dense.exposure import Exposure, say_once
 from glbp_gl.models.older.map_filters import interpolated
 
 _MOST_BINS = 360
@@ -222,9 +222,10 @@ def _gain(exposure: Exposure, image: Array) -> float:
     trained = np.dtype(exposure.dtype)
     if image.dtype.name == trained.name or image.dtype.kind == trained.kind == "f":
         return 1
-    return _full_scale(trained.name, exposure.white) / _full_scale(
-        image.dtype.name, float(image.max())
-    )
+    found = _full_scale(image.dtype.name, float(extremes(image)[1]))
+    if image.dtype.kind == "f" and found > 1:  # which one hot pixel is enough to bring about
+        say_once(f"a model from glbp 0.2 takes {found} as white, from an image's highest value")
+    return _full_scale(trained.name, exposure.white) / found
 
 
 def _full_scale(dtype: str, largest: float) -> float:

@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glbp_gl.descriptors.parsing import parse
 from glbp_gl.engine import layers
 from glbp_gl.errors import DescriptorError
 from glbp_gl.images.arrays import Array
 from glbp_gl.images.channels import LUMA
-from glbp_gl.models.dense.fitted_codes import fitted_codes
+from glbp_gl.models.dense.fitted_codes import fitted_codes, plan_of_pixels
 
 CELL = 8
 #: The maps that training starts from. `TONES` has each pixel's grey level and then its colours.
@@ -50,11 +49,7 @@ def _tone_weights(images: list[Array]) -> Array:
 
 
 def checked_bins(descriptor: str, mapping: str) -> int:
-    plan = parse(descriptor, mapping)
-    if plan.mapping == "hf" or plan.temporal:
-        raise DescriptorError(
-            "segmentation takes neither the mapping hf nor `top`, which is for clips"
-        )
+    plan = plan_of_pixels(descriptor, mapping, "segmentation")
     if plan.bins > _MOST_BINS or max(plan.margins) > _MOST_MARGIN:
         raise DescriptorError(
             f"segmentation allows {_MOST_BINS} bins and a reach of {_MOST_MARGIN} pixels; "

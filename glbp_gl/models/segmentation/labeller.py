@@ -6,10 +6,11 @@ import numpy as np
 
 from glbp_gl.engine import layers
 from glbp_gl.engine.backends import Backend
+from glbp_gl.engine.layers.network import Inference
 from glbp_gl.images.arrays import Array
 from glbp_gl.images.named import Named
 from glbp_gl.models.dense.exposure import Exposure
-from glbp_gl.models.dense.inference import checked_pixels, run
+from glbp_gl.models.dense.inference import checked_pixels, map_parts, whole_job
 from glbp_gl.models.dense.no_data import patched
 
 #: The maps that are a segmenter's answers. Labels are class numbers, or below 0 for "unknown".
@@ -31,17 +32,22 @@ class Labeller(NamedTuple):
         checked_pixels(self.network, image.colours, image.name)
 
     def labels(self, image: Named, backend: str | Backend | None, reject: bool) -> Array:
-        labels = self._map(image, backend, STRICT_LABELS if reject else LABELS)[..., 0]
-        np.fmin(labels, self.network.channels(PROBABILITIES) - 1, out=labels)
-        return np.asarray(np.fmax(labels, -1, out=labels), np.int8)
+        job = self.job(image, STRICT_LABELS if reject else LABELS)
+        labels, last = np.empty(job.whole, np.int8), self.network.channels(PROBABILITIES) - 1
+        for ((place, values),) in map_parts(job, backend):
+            labels[place] = np.fmax(np.fmin(values[..., 0], last), -1)
+        return labels
 
     def probabilities(self, image: Named, backend: str | Backend | None) -> Array:
-        return self._map(image, backend, PROBABILITIES)
+        job = self.job(image, PROBABILITIES)
+        shares = np.empty((*job.whole, self.network.channels(PROBABILITIES)), np.float32)
+        for ((place, values),) in map_parts(job, backend):
+            shares[place] = values
+        return shares
 
-    def _map(self, image: Named, backend: str | Backend | None, name: str) -> Array:
+    def job(self, image: Named, name: str) -> Inference:
+        """That gives the named map of the whole image."""
         pixels = checked_pixels(self.network, image.colours, image.name)
-        pixels = pixels if image.valid is None else patched(pixels, np.asarray(image.valid))
         black, gain = self.exposure.levels_of(pixels)
-        return run(self.network, pixels, [name], backend, black=black, gain=gain, name=image.name)[
-            0
-        ]
+        pixels = pixels if image.valid is None else patched(pixels, image.valid)
+        return whole_job(self.network, pixels, [name], black=black, gain=gain)

@@ -13,9 +13,9 @@ from glbp_gl.engine.layers.network import Network
 from glbp_gl.errors import DataError, ModelError, OptionError
 from glbp_gl.images.arrays import Array, strips
 from glbp_gl.images.inputs import ImageLike, Images, load_one
+from glbp_gl.images.lazy import row_bands
 from glbp_gl.images.named import Named
 from glbp_gl.models.base import Model
-from glbp_gl.models.dense.inference import whole_job
 from glbp_gl.models.dense.map_job import MapJob
 from glbp_gl.models.dense.storage import restored_network, stored_network
 from glbp_gl.models.file import Stored
@@ -125,8 +125,8 @@ class Segmenter(Model):
         """The (H, W) int8 map of indices into `classes_`, with -1 for "unknown"."""
         named = self._loaded(image)
         labels = self._labeller.labels(named, self.backend, self.reject)
-        if named.valid is not None:
-            labels[~np.asarray(named.valid)] = -1
+        for rows in () if named.valid is None else row_bands(labels):
+            labels[rows][~named.valid[rows]] = -1
         return labels
 
     def predict_proba(self, image: ImageLike | Named) -> Array:
@@ -154,16 +154,14 @@ class Segmenter(Model):
         """For the viewer: the labels as one job, unless they need more than the layers."""
         if not isinstance(labeller := self._trained(), Labeller) or image.valid is not None:
             return None
-        black, gain = labeller.exposure.levels_of(pixels := image.colours)
-        name = STRICT_LABELS if self.reject else LABELS
-        return MapJob(whole_job(labeller.network, pixels, [name], black=black, gain=gain))
+        return MapJob(labeller.job(image, STRICT_LABELS if self.reject else LABELS))
 
     def _trained(self) -> "Labeller | OlderLabeller":
         self._require_trained()
         return self._labeller
 
     def _loaded(self, image: ImageLike | Named) -> Named:
-        return load_one(image, colour=isinstance(self._trained(), Labeller))
+        return load_one(image, colour=isinstance(self._trained(), Labeller), lazy=True)
 
     def _check_training(self, effort: object) -> None:
         if not isinstance(effort, int | float) or not 0 < effort <= _MOST_EFFORT:

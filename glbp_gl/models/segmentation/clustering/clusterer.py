@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from glbp_gl.descriptors.parsing import parse
 from glbp_gl.engine import layers
 from glbp_gl.engine.backends import Backend, backend_name
 from glbp_gl.engine.tiles import Tile, tiles
-from glbp_gl.errors import DescriptorError, ModelError, OptionError, whole_number
+from glbp_gl.errors import ModelError, OptionError, whole_number
 from glbp_gl.images.arrays import Array
 from glbp_gl.images.inputs import ImageLike, Images, load_one, named_images
 from glbp_gl.images.named import Named
 from glbp_gl.models.dense.exposure import Exposure
+from glbp_gl.models.dense.fitted_codes import plan_of_pixels
 from glbp_gl.models.dense.inference import rescaled, run
 from glbp_gl.models.segmentation.cell_features import checked_bins
 from glbp_gl.models.segmentation.clustering.boundaries import LABELS, labelling_network
@@ -33,6 +33,7 @@ from glbp_gl.models.segmentation.scenes import MAX_CLASSES
 if TYPE_CHECKING:
     from glbp_gl.models.segmentation.segmenter import Progress, Segmenter
 
+_DESCRIPTOR, _MAPPING, _SEED = "rlbp:8,1", "u2", 0
 _TILE_SIDE, _TILE_REACHES = 1024, 5  # in pixels, and at least so many reaches
 _WORTH_COMPILING = 1 << 24  # pixels; NumPy labels fewer before a driver has compiled the shaders
 _MOST_FEATURE = 60_000  # float16 holds this
@@ -44,10 +45,10 @@ def cluster(
     image: ImageLike,
     k: int,
     *,
-    descriptor: str = "rlbp:8,1",
-    mapping: str = "u2",
+    descriptor: str = _DESCRIPTOR,
+    mapping: str = _MAPPING,
     scale: int | None = None,
-    seed: int = 0,
+    seed: int = _SEED,
     backend: str | Backend | None = None,
 ) -> Array:
     """Split an image into k textures: (H, W) int8 labels from 0 to k - 1, and -1 for no data.
@@ -75,20 +76,18 @@ class Clusterer:
     def __init__(
         self,
         k: int,
-        descriptor: str = "rlbp:8,1",
-        mapping: str = "u2",
+        descriptor: str = _DESCRIPTOR,
+        mapping: str = _MAPPING,
         *,
         scale: int | None = None,
-        seed: int = 0,
+        seed: int = _SEED,
         backend: str | Backend | None = None,
     ) -> None:
         self.k, self.seed = whole_number("k", k, 1, MAX_CLASSES), whole_number("seed", seed, 0)
         self.scale = scale if scale is None else whole_number("scale", scale)
         if self.scale not in (None, *SCALES):
             raise OptionError(f"scale must be one of {SCALES}, not {scale}")
-        plan = parse(descriptor, mapping)
-        if plan.temporal or plan.mapping == "hf":
-            raise DescriptorError("clustering can use neither top nor the mapping hf")
+        plan = plan_of_pixels(descriptor, mapping, "clustering")
         checked_bins(plan.name, mapping)
         self.descriptor, self.mapping = plan.name, mapping
         self.backend = backend if isinstance(backend, Backend) else backend_name(backend)

@@ -10,7 +10,7 @@ import numpy as np
 from glbp_gl.engine import layers
 from glbp_gl.engine.tiles import Tile, tiles
 from glbp_gl.errors import DataError
-from glbp_gl.images.arrays import Array, strips
+from glbp_gl.images.arrays import Array, check_finite
 from glbp_gl.images.named import Named
 from glbp_gl.models.dense.inference import checked_pixels
 
@@ -43,10 +43,7 @@ def read_piece(image: Named, tile: Tile, bands: int, luck: float = 0) -> Piece:
 
 def check_pixels(image: Named) -> None:
     """Raises ImageError if any pixel is NaN or infinite."""
-    pixels = image.colours
-    network = layers.Network(math.prod(pixels.shape[2:]))
-    for rows in strips(pixels) if pixels.dtype.kind == "f" else ():
-        checked_pixels(network, pixels[rows], image.name)
+    check_finite(image.colours, image.name)
 
 
 def sampled(images: Iterable[Named], random: np.random.Generator) -> Sample:
