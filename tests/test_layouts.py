@@ -51,6 +51,10 @@ def short(root, path):
         ),
         ("images/1 images/2 masks/1- masks/2*", "images/1", [("images/2", "defect", "masks/2")]),
         ("1 2 defects/1", "1 2", [("defects/1", "defects", None)]),
+        ("ok/1 n.ok/1", "ok/1", [("n.ok/1", "n.ok", None)]),
+        ("1 2 mask_2* mask*", "1", [("2", "defect", "mask_2")]),
+        ("img_1 img_2 gt/gt_1- gt/gt_2*", "img_1", [("img_2", "defect", "gt/gt_2")]),
+        ("label_1* label_2*", "label_1 label_2", []),
         ("ok_1 ng_1", "ok_1", [("ng_1", "defect", None)]),
         ("2024-05-01/1 2024-05-02/1", "2024-05-01/1 2024-05-02/1", []),
         ("day1/1 day2/1", "day1/1 day2/1", []),
@@ -63,7 +67,7 @@ def test_good_samples_and_defects(tmp_path, caplog, names, good, tests):
     assert [
         (short(tmp_path, s.path), s.kind, short(tmp_path, s.mask)) for s in found.tests
     ] == tests
-    assert ("using only" in caplog.text) == (good != names)
+    assert ("using only" in caplog.text) == (len(good.split()) < len(names.split()))
 
 
 @pytest.mark.parametrize(
@@ -74,6 +78,7 @@ def test_good_samples_and_defects(tmp_path, caplog, names, good, tests):
         "class0/1 class1/1",
         "bottle/train/good/1 cable/train/good/1",
         "test/good/1 bad/1",
+        "good_1 hole_1",
     ],
 )
 def test_a_folder_with_no_clear_good_samples_is_refused(tmp_path, names):
@@ -98,6 +103,17 @@ def classes(root):
         ("a/1 b/1 test/1 masks/1*", "a/1=a b/1=b", "", "not classes: masks, test"),
         ("a/images/1 a/masks/1* b/1 b/1_mask*", "a/images/1=a b/1=b", "", "masks"),
         ("images/a/1 images/b/1", "images/a/1=a images/b/1=b", "", ""),
+        ("images/train/a/1 images/val/a/2", "images/train/a/1=a", "images/val/a/2=a", ""),
+        ("x/x/train/a/1 x/x/test/a/2", "x/x/train/a/1=a", "x/x/test/a/2=a", ""),
+        ("a/train/1 a/test/2", "a/train/1=a", "a/test/2=a", "own train"),
+        ("train/train/a/1 test/test/a/2", "train/train/a/1=a", "test/test/a/2=a", ""),
+        ("steel_train/a/1 steel_test/a/2", "steel_train/a/1=a", "steel_test/a/2=a", ""),
+        ("toy_train/x/1 test_tube/x/2", "test_tube/x/2=test_tube toy_train/x/1=toy_train", "", ""),
+        ("train/a/1 test/2", "train/a/1=a", "", "no class folders"),
+        ("images/a/1 masks/a/1*", "images/a/1=a", "", "not classes: masks"),
+        ("a/1 a/mask_1* b/1 b/roi-mask*", "a/1=a b/1=b", "", "masks"),
+        ("tag/label_1* wood/1", "tag/label_1=tag wood/1=wood", "", ""),
+        ("x/oak/1 x/elm/1", "x/elm/1=x x/oak/1=x", "", "elm, oak within"),
         ("7/x/1 7/y/1", "7/x/1=7 7/y/1=7", "", ""),
         ("car/1 mask/1 train/1", "car/1=car mask/1=mask train/1=train", "", ""),
         ("invalid/1 valid/1", "invalid/1=invalid valid/1=valid", "", ""),
@@ -116,6 +132,9 @@ def test_splits_and_masks_are_not_classes(tmp_path, caplog, names, train, test, 
         ("images/1 masks/1*", "--task segment"),
         ("train/images/1 train/masks/1* test/images/1", "--task segment"),
         ("train/a/1 extra/a/1", "a split or a class"),
+        ("fold1/a/1 fold2/a/1", "folds"),
+        ("oak_train/1 oak_test/1 elm_train/1 elm_test/1", "several training splits"),
+        ("images/1 targets/1*", "--task segment"),
     ],
 )
 def test_unclear_class_folders_are_refused(tmp_path, names, cause):
@@ -136,6 +155,25 @@ def test_images_with_masks_in_splits(tmp_path, names):
     root = str(lay_out(tmp_path, names))
     found = [masked_images(root, test) for test in (False, True)]
     paths = [short(root, path) for side in found for path in side.paths + side.masks]
+    assert paths == names.replace("*", "").split()
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "raw/1 gt/1*",
+        "imagesTr/1 labelsTr/1*",
+        "images/1 targets/1*",
+        "images/image_1 masks/mask_1*",
+        "1 mask_1*",
+        "label_1 label_1_mask*",
+        "a/images/1 b/images/1 a/masks/1* b/masks/1*",
+        "img_dir/train/1 ann_dir/train/1*",
+    ],
+)
+def test_images_find_their_masks(tmp_path, names):
+    found = masked_images(str(lay_out(tmp_path, names)))
+    paths = [short(tmp_path, path) for path in found.paths + found.masks]
     assert paths == names.replace("*", "").split()
 
 

@@ -9,11 +9,11 @@ from glbp_gl.evaluation.dataset import Dataset as Dataset
 from glbp_gl.evaluation.folder_names import (
     TRAIN,
     is_filler,
-    masks_beside,
     names_masks,
     split_of,
     words,
 )
+from glbp_gl.evaluation.mask_files import flat_pictures, holds_masks, mask_files
 from glbp_gl.evaluation.outex import is_problem, read_problems
 from glbp_gl.evaluation.splits import Splits, split_folders, subfolders
 from glbp_gl.images.folders import (
@@ -28,7 +28,6 @@ from glbp_gl.images.folders import (
 from glbp_gl.images.paths import PathLike, path_text
 
 _AMBIGUOUS = ("train", "valid", "dev")
-_LOOKED_AT = 3  # pictures of a folder that may hold masks
 _log = logging.getLogger("glbp")
 
 
@@ -48,13 +47,28 @@ def read_dataset(
     if problems := [root] if is_problem(root) else list(filter(is_problem, subfolders(root))):
         return read_problems(problems)
     suffixes = MEDIA_SUFFIXES if videos else IMAGE_SUFFIXES
+    root = _unwrapped(root)
     if splits := split_folders(root):
-        sides = [_class_folders(path, suffixes) for path in splits if path]
+        sides = [_class_folders(splits.train, suffixes)]
+        if splits.held_out and subfolders(splits.held_out):
+            sides.append(_class_folders(splits.held_out, suffixes))
+        elif splits.held_out:
+            _log.warning("passing over %s, which has no class folders", splits.held_out)
     elif (within := _splits_in_classes(root)) is not None:
         sides = [_classes(side, suffixes, root) for side in within]
     else:
         sides = [_class_folders(root, suffixes)]
     return _joined(*sides) if len(sides) == 2 else sides[0]
+
+
+def _unwrapped(root: str) -> str:
+    """The only folder in `root`, if that holds splits of class folders, as an archive leaves it."""
+    if len(folders := subfolders(root)) == 1 and not split_of(os.path.basename(folders[0])):
+        inner = _unwrapped(folders[0])
+        splits = split_folders(inner, quiet=True)
+        if splits and subfolders(splits.train):
+            return inner
+    return root
 
 
 def _joined(train: Dataset, test: Dataset) -> Dataset:
@@ -87,17 +101,39 @@ def _class_folders(root: str, suffixes: frozenset[str]) -> Dataset:
     if loose := [e.path for e in entries(root) if suffix(e.name) in suffixes and not is_folder(e)]:
         _log.warning("passing over images that are in no class folder: %s", some(loose))
     folders = {os.path.basename(path): path for path in subfolders(root)}
-    masks = [name for name, path in folders.items() if _holds_masks(path)]
+    masks = [name for name, path in folders.items() if holds_masks(path)]
     # `train` and `valid` may be the names of classes.
     held_out = [name for name in folders if split_of(name) and words(name)[0] not in _AMBIGUOUS]
     classes = {name: path for name, path in folders.items() if name not in masks + held_out}
-    if masks and len(classes) == 1 and is_filler(next(iter(classes))):
+    if len(folders) == 1 and split_of(name := next(iter(folders))) and subfolders(folders[name]):
+        return _class_folders(folders[name], suffixes)  # such as train/train/class/
+    only = next(iter(classes.values())) if len(classes) == 1 and is_filler(*classes) else ""
+    if masks and only and not subfolders(only):
         raise DataError(f"{root} holds images and masks, not classes; they are for --task segment")
     if classes and masks + held_out:
         _log.warning("passing over folders that are not classes: %s", some(masks + held_out))
-    if len(classes) == 1 and is_filler(name := next(iter(classes))) and subfolders(classes[name]):
-        return _class_folders(classes[name], suffixes)  # such as images/class/
-    return _classes(classes, suffixes, root)
+    if only and subfolders(only):
+        return _class_folders(only, suffixes)  # such as images/class/
+    data = _classes(classes, suffixes, root)
+    _explain_levels(data)
+    return data
+
+
+def _explain_levels(data: Dataset) -> None:
+    """Where each class has the same named folders, those may be the classes, under some split."""
+    inner: dict[str, set[str]] = {}
+    for label, sample in zip(data.labels, data.samples, strict=True):
+        inner.setdefault(label, set()).add(sample)
+    first, *others = inner.values()
+    # A lone letter tells `sample_a` from `sample_b`, as a number would.
+    kinds = {tuple(word for word in words(name) if len(word) > 1) for name in first if name}
+    if len(kinds) > 1 and all(samples == first for samples in others):
+        _log.warning(
+            "taking %s for the classes, and %s within for their samples; if those are the "
+            "classes, name the folder that holds them",
+            some(list(inner)),
+            some(sorted(first)),
+        )
 
 
 def _classes(folders: dict[str, str], suffixes: frozenset[str], root: str) -> Dataset:
@@ -128,17 +164,6 @@ def _masks_among(paths: list[str], folder: str) -> set[str]:
     of_masks = {
         place
         for place in below
-        if any(map(names_masks, place[len(folder) + 1 :].split(os.sep))) and _flat_pictures(place)
+        if any(map(names_masks, place[len(folder) + 1 :].split(os.sep))) and flat_pictures(place)
     }
-    return {p for p in paths if os.path.dirname(p) in of_masks} | {*masks_beside(paths).values()}
-
-
-def _holds_masks(folder: str) -> bool:
-    """A class may be called `mask` or `label` too, so the pictures decide."""
-    return names_masks(os.path.basename(folder)) and _flat_pictures(folder)
-
-
-def _flat_pictures(folder: str) -> bool:
-    from glbp_gl.images.masks import looks_like_mask
-
-    return all(map(looks_like_mask, files_in(folder)[:_LOOKED_AT]))
+    return {path for path in paths if os.path.dirname(path) in of_masks} | mask_files(paths)

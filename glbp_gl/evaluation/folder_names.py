@@ -1,29 +1,29 @@
 """What the name of a folder or file says: a split, masks, or good or defective samples."""
 
 import functools
-import os
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 TRAIN, TEST, VALIDATION = "train", "test", "validation"
 GOOD, DEFECTIVE = "good", "defective"
 
 _SPLITS = {
-    **dict.fromkeys("train training trainval trainset trainingset traindata".split(), TRAIN),
-    **dict.fromkeys("test testing tests testset testdata holdout".split(), TEST),
+    **dict.fromkeys("train training trainval trainset trainingset traindata trn".split(), TRAIN),
+    **dict.fromkeys("test testing tests testset testdata holdout tst".split(), TEST),
     **dict.fromkeys("val valid validation validate valset dev eval evaluation".split(), VALIDATION),
 }
 _MASKS = frozenset(
     "mask masks label labels gt gts truth groundtruth annotation annotations annot ann "
-    "segmentation segmentations".split()
+    "segmentation segmentations segm targets".split()
 )
 _FILLERS = frozenset(
     "image images img imgs picture pictures photo photos frames rgb data dataset set split files "
-    "sample samples seg jpegimages".split()
+    "sample samples seg jpegimages dir".split()
 )
 _GOOD = frozenset(
     "good ok okay normal normals nominal pass passed clean intact healthy flawless accept accepted "
-    "golden free io gut nondefect nondefective nodefect defectfree undamaged uncracked".split()
+    "golden free io gut nondefect nondefective nodefect defectfree undamaged uncracked "
+    "reference perfect".split()
 )
 _DEFECTIVE = frozenset(
     "bad ng nok ko nio abnormal anomaly anomalies anomalous defect defects defective def fail "
@@ -34,8 +34,8 @@ _DEFECTIVE = frozenset(
 _SERIES = frozenset(
     "batch lot day week run session shift roll coil reel take cam camera part video clip".split()
 )
-_NEGATIONS = frozenset("no non not without free".split())
-_MASK_ENDING = re.compile(r"[-_. ](mask|labels?|gt|seg|segmentation)$")
+_NEGATIONS = frozenset("n no non not without free".split())
+_FOLD = re.compile(r"(cv|k?-?fold|split)[-_ ]?[0-9]+", re.IGNORECASE)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -61,6 +61,26 @@ def split_of(name: str) -> str | None:
     return _SPLITS.get("".join(words(name)))
 
 
+def splits_of(names: Sequence[str]) -> list[str | None]:
+    """`split_of` each, also where names differ only in it, as `steel_train` and `steel_test` do."""
+    parts = [_split_and_rest(name) for name in names]
+    trained = {rest for split, rest in parts if split == TRAIN}
+    paired = trained & {rest for split, rest in parts if split in (TEST, VALIDATION)}
+    return [
+        split_of(name) or (split if rest in paired and not names_masks(name) else None)
+        for name, (split, rest) in zip(names, parts, strict=True)
+    ]
+
+
+def _split_and_rest(name: str) -> tuple[str | None, tuple[str, ...]]:
+    split = next(filter(None, map(_SPLITS.get, words(name))), None)
+    return split, tuple(word for word in words(name) if word not in _SPLITS)
+
+
+def is_fold(name: str) -> bool:
+    return bool(_FOLD.fullmatch(name))
+
+
 def names_masks(name: str) -> bool:
     return not _MASKS.isdisjoint(words(name))
 
@@ -73,30 +93,3 @@ def condition_of(name: str) -> str | None:
     if own & _GOOD:
         return DEFECTIVE if own & (_NEGATIONS - _GOOD) else GOOD
     return None
-
-
-def stem(path: str) -> str:
-    return os.path.splitext(path)[0].casefold()
-
-
-def image_stem(mask: str) -> str:
-    """The `stem` of the image that a mask is named after."""
-    return _MASK_ENDING.sub("", stem(mask))
-
-
-def masks_beside(paths: Iterable[str]) -> dict[str, str]:
-    """For each image that has a mask next to it, as `7.jpg` has `7_mask.png` or `7.png`, that."""
-    stems: dict[str, list[str]] = {}
-    for path in paths:
-        stems.setdefault(stem(path), []).append(path)
-    found = {}
-    for own, files in stems.items():
-        if _MASK_ENDING.search(own) and image_stem(files[0]) in stems:
-            found[stems[image_stem(files[0])][0]] = files[0]
-        elif len(files) == 2:
-            from glbp_gl.images.masks import looks_like_mask
-
-            image, mask = sorted(files, key=lambda path: path.lower().endswith(".png"))
-            if looks_like_mask(mask) and not looks_like_mask(image):
-                found[image] = mask
-    return found

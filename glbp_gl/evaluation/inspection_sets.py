@@ -12,15 +12,13 @@ from glbp_gl.evaluation.folder_names import (
     GOOD,
     TRAIN,
     condition_of,
-    image_stem,
     is_filler,
-    masks_beside,
     names_masks,
     series_of,
     split_of,
-    stem,
     words,
 )
+from glbp_gl.evaluation.mask_files import image_stem, mask_files, masks_beside, stem
 from glbp_gl.images.folders import MEDIA_SUFFIXES, expand, some
 from glbp_gl.images.masks import read_region
 from glbp_gl.images.paths import PathLike, path_text
@@ -95,18 +93,22 @@ def _described(path: str, root: str) -> _File:
 def _with_masks(files: list[_File]) -> tuple[list[_File], dict[str, str]]:
     """The files that are not masks, and the mask of each that has one."""
     masks = masks_beside(file.path for file in files)
-    beside, images = set(masks.values()), []
+    outside = [file.path for file in files if not any(map(names_masks, file.folders))]
+    beside, images = mask_files(outside), []
     by_name = defaultdict(list)
     for file in files:
         if any(map(names_masks, file.folders)):
-            by_name[image_stem(os.path.basename(file.path))].append(file)
+            name = os.path.basename(file.path)
+            for key in {stem(name), image_stem(name)}:
+                by_name[key].append(file)
         elif file.path not in beside:
             images.append(file)
     for image in images:
+        name = os.path.basename(image.path)
         # Each kind of defect may number its images from 0.
         fitting = [
             mask
-            for mask in by_name.get(stem(os.path.basename(image.path)), ())
+            for mask in by_name.get(stem(name)) or by_name.get(image_stem(name), [])
             if mask.split in (None, image.split)
             and all(names_masks(part) or part in image.folders for part in mask.folders)
         ]
@@ -131,6 +133,7 @@ def _training(files: list[_File], masks: dict[str, str], root: str) -> list[_Fil
             if not _is_named_good(root):
                 good = [file for file in good if not file.folders] or good
                 _check_alike(good, root)
+                _check_names(good, root)
             return good
     raise DataError(
         f"found no good samples to train on in {root}; put them in a folder named good, "
@@ -159,6 +162,17 @@ def _check_alike(good: list[_File], root: str) -> None:
         raise DataError(
             f"cannot tell which folders in {root} hold the good samples: "
             f"{some(list(groups.values()))}; name one, or move them into a folder named good"
+        )
+
+
+def _check_names(good: list[_File], root: str) -> None:
+    """Beside `good_1.png`, a file such as `hole_1.png` is not good for want of a word we know."""
+    loose = [file for file in good if not file.folders]
+    names = [os.path.basename(file.path) for file in loose if not file.condition]
+    if len(names) < len(loose) and (others := [name for name in names if words(stem(name))]):
+        raise DataError(
+            f"some files in {root} are named as good, but not {some(others)}; "
+            "move the good samples into a folder named good"
         )
 
 

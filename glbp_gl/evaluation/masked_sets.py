@@ -14,13 +14,11 @@ from glbp_gl.evaluation.folder_names import (
     TEST,
     TRAIN,
     VALIDATION,
-    image_stem,
-    masks_beside,
     names_masks,
     split_of,
-    stem,
     words,
 )
+from glbp_gl.evaluation.mask_files import holds_masks, image_stem, masks_beside, stem
 from glbp_gl.evaluation.split_lists import read_list
 from glbp_gl.evaluation.splits import subfolders
 from glbp_gl.images.arrays import Array
@@ -79,6 +77,10 @@ def _splits(root: str) -> dict[str | None, Pairs]:
             for path, mask in _pairs(place).items():
                 inner = map(split_of, os.path.relpath(path, place).split(os.sep)[:-1])
                 found.setdefault(outer or next(filter(None, inner), None), {})[path] = mask
+    if not found and (cases := subfolders(root)) and all(map(subfolders, cases)):
+        within = [_pairs(case) for case in cases]  # such as slide7/images and slide7/masks
+        if all(within):
+            found[None] = {path: mask for pairs in within for path, mask in pairs.items()}
     return found
 
 
@@ -98,7 +100,16 @@ def _pairs(place: str) -> Pairs:
         ]
         if fitting:
             pairs |= _by_name(images, max(fitting, key=lambda path: "mask" in path.lower()))
-    return pairs
+    return pairs or _lone_pair(list(folders))
+
+
+def _lone_pair(folders: list[str]) -> Pairs:
+    """Beside one folder of masks, the only other holds the images, whatever it is called."""
+    if len(folders) != 2:
+        return {}
+    masks = [path for path in folders if holds_masks(path) and files_in(path)]
+    images = [path for path in folders if path not in masks]
+    return _by_name(images[0], masks[0]) if len(masks) == 1 else {}
 
 
 def _side_by_side(folder: str) -> Pairs:
@@ -112,7 +123,8 @@ def _side_by_side(folder: str) -> Pairs:
 def _by_name(images: str, masks: str) -> Pairs:
     found = {os.path.relpath(path, masks): path for path in files_in(masks)}
     named = {key(name): path for key in (image_stem, stem) for name, path in found.items()}
-    keys = {path: stem(os.path.relpath(path, images)) for path in files_in(images)}
+    names = {path: os.path.relpath(path, images) for path in files_in(images)}
+    keys = {path: stem(n) if stem(n) in named else image_stem(n) for path, n in names.items()}
     if lacking := [path for path, key in keys.items() if key not in named]:
         raise DataError(f"there is no mask in {masks} for {some(lacking)}")
     return {path: named[key] for path, key in keys.items()}

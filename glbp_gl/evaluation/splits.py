@@ -5,7 +5,7 @@ import os
 from typing import NamedTuple
 
 from glbp_gl.errors import DataError
-from glbp_gl.evaluation.folder_names import TEST, TRAIN, VALIDATION, split_of
+from glbp_gl.evaluation.folder_names import TEST, TRAIN, VALIDATION, is_fold, splits_of
 from glbp_gl.images.folders import entries, is_folder, some
 
 _log = logging.getLogger("glbp")
@@ -23,8 +23,12 @@ def subfolders(root: str) -> list[str]:
 def split_folders(root: str, quiet: bool = False) -> Splits | None:
     """None if the folders in `root` are not splits. A notice names any that are left out."""
     folders = subfolders(root)
+    names = [os.path.basename(path) for path in folders]
+    if len(names) > 1 and all(map(is_fold, names)) and _alike(folders):
+        raise DataError(f"{root} holds folds, which are not classes: {some(names)}; name one")
+    found_splits = splits_of(names)
     train, test, validation = (
-        [path for path in folders if split_of(os.path.basename(path)) == split]
+        [path for path, own in zip(folders, found_splits, strict=True) if own == split]
         for split in (TRAIN, TEST, VALIDATION)
     )
     splits = train + test + validation
