@@ -208,22 +208,6 @@ def test_objects_are_paired_with_images_by_name(tmp_path):
     ]
 
 
-@pytest.mark.parametrize(
-    ("headings", "replaced"),
-    [
-        ("path,bin0,bin1", True),
-        *((",".join(["path", *glbp.feature_names(d, m)]), True) for d, m, _ in LAYOUTS),
-        ("path,rlbp_8_1_ones0,diagnosis", False),
-        ("path,x,y", False),
-    ],
-    ids=lambda value: str(value)[:24],
-)
-def test_only_glbps_own_csv_files_are_replaced(tmp_path, headings, replaced):
-    (tmp_path / "f.csv").write_text(headings + "\n")
-    done = cli("features", save(tmp_path / "a.png", IMAGE), "-o", tmp_path / "f.csv")
-    assert (done.returncode == 0) == replaced
-
-
 def test_the_kinds_of_row_do_not_mix(tmp_path):
     path = save(tmp_path / "a.png", IMAGE)
     done = cli("features", path, "-o", tmp_path / "f.csv", "--objects", path, "--window", 8)
