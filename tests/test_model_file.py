@@ -67,7 +67,13 @@ def test_a_classifier_answers_by_its_file_and_not_by_todays_constants(in_colour,
         for key, value in vars(module).items() if ".classification." in name else ():
             if key.isupper() and type(value) is float:
                 monkeypatch.setattr(module, key, value * 0.7)
-            elif isinstance(value, type) and key in ("Measures", "Reach", "PixelScale"):
+            elif isinstance(value, type) and key in (
+                "Measures",
+                "Survey",
+                "Reach",
+                "Bounds",
+                "PixelScale",
+            ):
                 monkeypatch.setattr(value.__new__, "__defaults__", None)
     assert glbp.load(path).classify(images) == before
 

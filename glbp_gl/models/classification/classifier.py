@@ -19,6 +19,7 @@ from glbp_gl.models.base import Model
 from glbp_gl.models.classification import storage
 from glbp_gl.models.classification.cues import Measures, Meter, new_waves
 from glbp_gl.models.classification.gathering import gather, with_cuts
+from glbp_gl.models.classification.image_statistics import Survey
 from glbp_gl.models.classification.methods import Verdicts
 from glbp_gl.models.classification.recipe import Blocks, Expected, Recipe
 from glbp_gl.models.classification.trained import METHODS, Settings, Trained
@@ -110,8 +111,16 @@ class Classifier(Model):
         )
         channels = None if self.channels is None else checked_channels(self.channels)
         if self._is_default and (channels in (None, GREY) or self.settings().method == "ridge"):
-            return Recipe(plan, channels=channels, meter=Meter(Measures(), new_waves()))
-        return Recipe(plan, checked_grid(self.grid), None, GREY if channels is None else channels)
+            return Recipe(
+                plan, channels=channels, meter=Meter(Measures(), new_waves()), survey=Survey()
+            )
+        return Recipe(
+            plan,
+            checked_grid(self.grid),
+            None,
+            GREY if channels is None else channels,
+            survey=Survey(),
+        )
 
     def fit(self, images: Images, labels: Iterable[Any], masks: Images | None = None) -> Self:
         """Learn from images, which are arrays or paths, and a string or number for each."""
@@ -217,6 +226,8 @@ class Classifier(Model):
 
     def _cues(self, images: Iterable[Named]) -> Iterator[Blocks]:
         recipe, backend = self._trained.lessons.recipe, resolve(self.backend)
+        if self.reject is not None and not self.reject:
+            recipe = recipe._replace(survey=None)
         chosen = (recipe.chosen(self._trained.as_trained(image)) for image in images)
         return recipe.batches(chosen, backend, self._trained.expected)
 

@@ -18,12 +18,13 @@ from glbp_gl.images.lazy import row_bands
 from glbp_gl.images.named import Named
 from glbp_gl.models.classification.cues import COLOUR_CUES, CUES, EXPOSED_CUES, TEXTURE, Meter
 from glbp_gl.models.classification.excerpts import Excerpt
+from glbp_gl.models.classification.image_statistics import Survey
 from glbp_gl.models.classification.pixel_scale import PixelScale, Sample
 
 #: For some images, a row of each cue. A grey image's rows of the colour cues are zeros.
 Blocks: TypeAlias = dict[str, Array]
-#: One more block, whose columns are `Facts`.
-FACTS = "facts"
+#: Two more blocks, whose columns are `Facts` and `Statistics`.
+FACTS, STATISTICS = "facts", "statistics"
 
 
 class Facts(NamedTuple):
@@ -59,6 +60,7 @@ class Recipe(NamedTuple):
     cuts: Sequence[Array] | None = None
     channels: Channels | None = GREY
     meter: Meter | None = None
+    survey: Survey | None = None
 
     @property
     def length(self) -> int:
@@ -107,9 +109,10 @@ class Recipe(NamedTuple):
         options = self.grid, self.cuts, True, self._counted
         for histograms in feature_batches(noted(), self.plan, backend, *options):
             batch = [waiting.popleft() for _ in histograms]
+            surveyed = {STATISTICS: self.survey.measure(batch)} if self.survey else {}
             if self.meter is not None:
                 blocks, expected = self._measured(batch, self.meter, backend, expected)
-                yield blocks | {TEXTURE: np.hstack([histograms, blocks[TEXTURE]])}
+                yield blocks | surveyed | {TEXTURE: np.hstack([histograms, blocks[TEXTURE]])}
                 continue
             if expected.channels not in (0, count := histograms.shape[1] // self.length):
                 raise ImageError(
@@ -117,7 +120,7 @@ class Recipe(NamedTuple):
                     f"{expected.channels}"
                 )
             facts = [Facts(*_extent(image)) for image in batch]
-            yield {TEXTURE: histograms, FACTS: np.array(facts, np.float64)}
+            yield {TEXTURE: histograms, FACTS: np.array(facts, np.float64), **surveyed}
 
     @property
     def _counted(self) -> Channels:

@@ -12,15 +12,17 @@ from glbp_gl.extraction.jobs import checked_cuts
 from glbp_gl.images.channels import checked_channels
 from glbp_gl.models.classification.augmentation import View
 from glbp_gl.models.classification.cues import CUES, TEXTURE, Measures, Meter
+from glbp_gl.models.classification.image_statistics import Statistics, Survey
 from glbp_gl.models.classification.pixel_scale import PixelScale
-from glbp_gl.models.classification.recipe import FACTS, Blocks, Facts, Recipe, fact
+from glbp_gl.models.classification.recipe import FACTS, STATISTICS, Blocks, Facts, Recipe, fact
 from glbp_gl.models.classification.rejection import Reach, Strictness
+from glbp_gl.models.classification.strangers import Bounds
 from glbp_gl.models.classification.trained import METHODS, Lessons, Settings, Trained
 from glbp_gl.models.classification.training_set import Samples
 from glbp_gl.models.file import Stored
 from glbp_gl.models.labels import checked_labels
 
-Constants = TypeVar("Constants", Measures, Strictness, Reach, PixelScale)
+Constants = TypeVar("Constants", Measures, Survey, Strictness, Reach, Bounds, PixelScale)
 _QUARTERS = 4
 
 
@@ -34,11 +36,13 @@ def stored(trained: Trained) -> Stored:
         "grid": recipe.grid,
         "channels": recipe.channels,
         "measures": recipe.meter and recipe.meter.measures._asdict(),
+        "survey": recipe.survey and recipe.survey._asdict(),
         **lessons.settings._asdict(),
         "fixed_scale": list(lessons.fixed_scale),
         **method.header,
         "reach": trained.reach._asdict(),
         "strictness": trained.strictness._asdict(),
+        "bounds": trained.bounds._asdict(),
         "scale": trained.scale._asdict(),
         "least_side": trained.least_side,
         "classes": classes.tolist(),
@@ -69,6 +73,7 @@ def restored(file: Stored) -> Trained:
         METHODS[settings.method].restore(lessons.training, file),
         _constants(Reach, header["reach"]) if header["reach"] else None,
         _constants(Strictness, header["strictness"]),
+        _constants(Bounds, header["bounds"]) if recipe.survey else Bounds(),
         _constants(PixelScale, header["scale"]) if header["scale"] else lessons.pixel_scale(),
         whole_number("least_side", header["least_side"], 0),
     )
@@ -83,7 +88,8 @@ def _recipe(file: Stored) -> Recipe:
         waves = file.array("waves", np.float32, None, None)
         meter = Meter(_constants(Measures, header["measures"]), waves)
     channels = None if header["channels"] is None else checked_channels(header["channels"])
-    return Recipe(plan, checked_grid(header["grid"]), cuts, channels, meter)
+    survey = None if header["survey"] is None else _constants(Survey, header["survey"])
+    return Recipe(plan, checked_grid(header["grid"]), cuts, channels, meter, survey)
 
 
 def _samples(file: Stored, recipe: Recipe) -> Samples:
@@ -92,6 +98,8 @@ def _samples(file: Stored, recipe: Recipe) -> Samples:
     rows, bins = features.shape
     blocks = {cue: file.array(cue, np.float32, rows, None) for cue in CUES if cue in file.arrays}
     blocks[FACTS] = file.array(FACTS, np.float64, rows, len(Facts._fields))
+    if recipe.survey:
+        blocks[STATISTICS] = file.array(STATISTICS, np.float32, rows, len(Statistics._fields))
     samples = Samples(
         blocks,
         file.indices("sources", len(names), rows),
@@ -113,7 +121,7 @@ def _fits(blocks: Blocks, recipe: Recipe, meter: Meter) -> bool:
     """Whether the cues have the lengths that these measures give."""
     widths = meter.widths(int(fact(blocks, "bands").max()))
     widths[TEXTURE] += recipe.length
-    return widths == {cue: block.shape[1] for cue, block in blocks.items() if cue != FACTS}
+    return widths == {cue: block.shape[1] for cue, block in blocks.items() if cue in CUES}
 
 
 def _constants(kind: type[Constants], values: Any) -> Constants:
@@ -128,7 +136,10 @@ def _constants(kind: type[Constants], values: Any) -> Constants:
         elif not isinstance(usual, str):
             numbers = np.array(value, np.float64)
             shares = "quantile" in name or name == "tail"
-            sane = numbers.size and (numbers >= 0).all() and np.isfinite(numbers).all()
+            signed = np.min(usual) < 0
+            sane = numbers.size and (signed or (numbers >= 0).all()) and np.isfinite(numbers).all()
+            if kind is Bounds and numbers.size != np.size(usual):
+                raise ValueError(f"{name} has the wrong length")
             if not sane or numbers.ndim != np.ndim(usual) or (shares and numbers.max() > 1):
                 raise ValueError(f"{name} is out of range")
             found[name] = numbers.tolist()

@@ -17,8 +17,9 @@ from glbp_gl.models.classification.cascade import Cascade
 from glbp_gl.models.classification.cues import COLOUR, COLOUR_CUES, CUES, EXPOSED_CUES, TEXTURE
 from glbp_gl.models.classification.methods import Method, Neighbours, Subspace, Training, Verdicts
 from glbp_gl.models.classification.pixel_scale import PixelScale
-from glbp_gl.models.classification.recipe import Blocks, Expected, Recipe, fact
+from glbp_gl.models.classification.recipe import STATISTICS, Blocks, Expected, Recipe, fact
 from glbp_gl.models.classification.rejection import Reach, Strictness
+from glbp_gl.models.classification.strangers import Bounds, Ranges
 from glbp_gl.models.classification.training_set import Samples, Wanted
 from glbp_gl.models.classification.weighing import differing_in_scale
 
@@ -89,6 +90,7 @@ class Trained:
     method: Method
     stored_reach: Reach | None
     strictness: Strictness
+    bounds: Bounds
     scale: PixelScale
     least_side: int
     _limits: list[Array] = field(default_factory=list, init=False)
@@ -113,7 +115,7 @@ class Trained:
         method = METHODS[settings.method].fit(lessons.training, lessons.every)
         sides = (fact(samples.blocks, name)[samples.originals] for name in ("rows", "columns"))
         least = int(min(_LEAST_SIDE, *(side.min() for side in sides)))
-        return Trained(lessons, method, None, Strictness(), lessons.pixel_scale(), least)
+        return Trained(lessons, method, None, Strictness(), Bounds(), lessons.pixel_scale(), least)
 
     def calibrated(self, backend: Backend) -> "Trained":
         return replace(self, method=self.method.calibrated(self.lessons.training, backend))
@@ -121,6 +123,12 @@ class Trained:
     @cached_property
     def reach(self) -> Reach:
         return self.stored_reach or Reach.of(self.lessons.training)
+
+    @cached_property
+    def ranges(self) -> Ranges:
+        samples, classes = self.lessons.training[:2]
+        rows = samples.originals
+        return self.bounds.ranges(samples.blocks[STATISTICS][rows], classes[rows])
 
     def as_trained(self, image: Named) -> Named:
         """To a model of four bands, an array's fourth channel is one of them, and not alpha."""
@@ -161,10 +169,19 @@ class Trained:
         if not reject or self.strictness.within_reach:
             colour = COLOUR in self.expected.cues
             strangeness = self.reach.strangeness(samples, queries, closest, colour)
+            strangeness[self._scenes_or_noise(queries, verdicts)] = np.inf
             winners[strangeness > 1] = -1
             if training.class_count == 1:
                 verdicts = verdicts._replace(shares=self.reach.nearness(strangeness)[:, None])
         return winners, verdicts
+
+    def _scenes_or_noise(self, queries: Blocks, verdicts: Verdicts) -> Array:
+        """A training image is never one, however it stands out from its class."""
+        if STATISTICS not in queries:
+            return np.zeros(len(verdicts.shares), bool)
+        found, known = queries[STATISTICS], self.lessons.training.samples.blocks[STATISTICS]
+        passed = self.bounds.passed(self.ranges, found, verdicts.shares.argmax(axis=1))
+        return np.asarray(passed & (found != known[verdicts.closest]).any(axis=1))
 
     def limits(self, backend: Backend) -> Array:
         if not self._limits:

@@ -7,6 +7,7 @@ from glbp_gl.models.file import Stored
 _HEADER = {
     "channels": "grey",
     "measures": None,
+    "survey": None,
     "fixed_scale": [],
     "to_sphere": 0.7,
     "grey_is_a_colour": False,
