@@ -12,6 +12,7 @@ from glbp_gl.app import marks
 from glbp_gl.app.console import notice
 from glbp_gl.app.locks import exclusively
 from glbp_gl.app.tables import write_csv
+from numpy.lib import format as npy
 
 from glbp_gl.errors import OutputError
 from glbp_gl.images import Array, check_writable, file_identity, is_special, replacing, suffix
@@ -63,8 +64,11 @@ def _writing_plain(path: str) -> Iterator[Path]:
 
 
 def save_npy(path: str, array: Array) -> None:
+    array = np.ascontiguousarray(array)
     with _writing_plain(path) as temporary, open(temporary, "wb") as file:
-        np.save(file, np.ascontiguousarray(array))
+        # In two steps, because np.save cannot write to a pipe.
+        npy.write_array_header_1_0(file, npy.header_data_from_array_1_0(array))
+        file.write(array.data)
         replaceable(path)
 
 

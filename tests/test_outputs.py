@@ -1,5 +1,6 @@
 """Only glbp's own results are replaced, each row names its output, and no finished row is lost."""
 
+import io
 import json
 import os
 import select
@@ -92,6 +93,14 @@ def test_a_marked_array_reads_as_it_was(dtype, shape):
     save_npy("a.npy", array)
     assert marks.is_ours("a.npy")
     assert np.array_equal(np.load("a.npy", mmap_mode="r"), array)
+
+
+def test_an_array_goes_down_a_pipe_and_leaves_no_note():
+    os.mkfifo("a.npy")
+    with open(os.open("a.npy", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        save_npy("a.npy", noise(9, 9))
+        assert np.array_equal(np.load(io.BytesIO(pipe.read())), noise(9, 9))
+    assert os.listdir() == ["a.npy"]
 
 
 EDITS = {
