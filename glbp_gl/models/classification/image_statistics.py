@@ -64,7 +64,7 @@ class Survey(NamedTuple):
             if image.frames:
                 continue
             pixels, mask = Excerpt.of(image)
-            if (found := self._fitted(*pixels.shape[:2], mask)) is not None:
+            if (found := self._fitted(len(pixels), pixels.shape[1], mask)) is not None:
                 patches = grey(pixels[found.rows, found.columns], True, image.rgb)
                 row[:] = self._statistics(patches, found.slopes)
         return rows
