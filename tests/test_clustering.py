@@ -201,3 +201,11 @@ def test_the_command_refuses_before_it_works(tmp_path):
     path = save(tmp_path / "a.png", noise(32, 32))
     assert "3 different names" in cli("cluster", path, "-k", 3, "--names", "a,b").stderr
     assert "not be replaced" in cli("cluster", path, "--save", path).stderr
+
+
+@pytest.mark.parametrize("options", [("rlbp:8,1", "hf"), ("top:8,1", "riu2")])
+def test_dense_models_refuse_what_gives_no_code_for_each_pixel(options):
+    with pytest.raises(glbp.DescriptorError, match="clustering counts each pixel's code"):
+        glbp.Clusterer(2, *options)
+    with pytest.raises(glbp.DescriptorError, match="inspection counts each pixel's code"):
+        glbp.Inspector(*options).fit([np.eye(64)])

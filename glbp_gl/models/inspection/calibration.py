@@ -64,11 +64,19 @@ def caution(area: int) -> float:
     return float(max(1, _ENOUGH_PIXELS / area) ** _CAUTION)
 
 
+def most_suspects(samples: int) -> int:
+    return int(_SUSPECT_SHARE * samples)
+
+
+def oddest_first(samples: Mapping[str, Peaks]) -> list[str]:
+    return sorted(samples, key=lambda name: -samples[name].values.max())
+
+
 def suspects(samples: Mapping[str, Peaks], least_slope: float, least_level: float) -> set[str]:
     """The few samples whose peaks the rest cannot explain. The test works inwards from the most
     that there may be, so that they cannot hide each other (Rosner 1983)."""
-    worst = sorted(samples, key=lambda name: -samples[name].values.max())
-    for count in range(int(_SUSPECT_SHARE * len(worst)), 0, -1):
+    worst = oddest_first(samples)
+    for count in range(most_suspects(len(worst)), 0, -1):
         rest = Peaks.joined([samples[name] for name in worst[count:]])
         level = Tail.fit(rest, least_slope).level(rest.area, _SUSPECT_CHANCE)
         if samples[worst[count - 1]].values.max() > max(level, least_level):

@@ -36,21 +36,27 @@ def add_discriminator(
     """
     (faulty, between), plain = cells, examples.plain_cells(samples, CELLS, random)
     committee, hard = Committee(plain.features, random), list[Examples]()
-    effort = math.sqrt(sum(s.piece.area for s in examples.unshifted(samples)) / _FULL_EFFORT)
     for _ in range(ROUNDS):
-        committee.train(faulty, [plain, between, *hard], int(np.clip(effort * _STEPS[1], *_STEPS)))
-        scores = [_scores(sample, committee.log_odds(sample.maps[CELLS])) for sample in samples]
-        hard = [Examples.joined([*hard, *_hard_cells(samples, scores)])]
+        committee.train(faulty, [plain, between, *hard], steps_for(samples))
+        scores = [both_odds(committee, sample) for sample in samples]
+        hard = [Examples.joined([*hard, *hard_cells(samples, scores)])]
         advance()
     odds, kinds = committee.add_to(net)
     return Evidence(odds, scores), kinds
 
 
-def _scores(sample: Sample, members: Array) -> Array:
+def steps_for(samples: list[Sample]) -> int:
+    effort = math.sqrt(sum(s.piece.area for s in examples.unshifted(samples)) / _FULL_EFFORT)
+    return int(np.clip(effort * _STEPS[1], *_STEPS))
+
+
+def both_odds(committee: Committee, sample: Sample) -> Array:
+    """From the members that did not see each cell, and from them all."""
+    members = committee.log_odds(sample.maps[CELLS])
     return np.stack([sample.folds.choose(members), members.mean(axis=0)])
 
 
-def _hard_cells(samples: list[Sample], scores: list[Array]) -> list[Examples]:
+def hard_cells(samples: list[Sample], scores: list[Array]) -> list[Examples]:
     pairs = zip(samples, scores, strict=True)
     unseen = [np.where(s.inside, blurred(both[0], (1, 1)), -np.inf) for s, both in pairs]
     level = np.quantile(np.concatenate([s[np.isfinite(s)] for s in unseen]), 1 - _HARD_SHARE)

@@ -1,7 +1,7 @@
 """The cells that training learns from: of good pieces, of damaged copies, and of marked defects."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +40,14 @@ class Sample(NamedTuple):
     maps: dict[str, Array]
     folds: Array  # of each cell
     inside: Array  # whether each cell is inspected
+
+
+class Copy(NamedTuple):
+    """What is learnt from one damaged copy of a sample."""
+
+    image: str  # the sample's digest
+    faulty: Examples
+    between: Examples
 
 
 class Camera(NamedTuple):
@@ -95,15 +103,13 @@ def plain_cells(samples: list[Sample], name: str, random: np.random.Generator) -
     )
 
 
-def made_up(
-    samples: list[Sample], camera: Camera, random: np.random.Generator
-) -> tuple[Examples, Examples]:
-    """The faulty and the good cells of varied copies with synthetic defects."""
+def made_up(samples: list[Sample], camera: Camera, random: np.random.Generator) -> list[Copy]:
+    """Varied copies with synthetic defects."""
     samples = unshifted(samples)
     area = sum(sample.piece.area for sample in samples)
     count = min(round(len(samples) * min(_COPIES, _MOST_COPY_PIXELS / area)), _MOST_COPIES)
 
-    def copies() -> Iterator[tuple[Examples, Examples]]:
+    def copies() -> Iterator[Copy]:
         for number, sample in enumerate(samples):
             varied = variation(np.log(sample.grey.clip(0) + camera.offset))
             for _ in range(number, count, len(samples)):
@@ -115,7 +121,7 @@ def made_up(
                 cells = camera.cells(np.exp(damage.logs) - camera.offset)
                 yield _labelled(sample, cells, damage, _CELLS_EACH, random)
 
-    return _joined(copies())
+    return list(copies())
 
 
 def marked(
@@ -124,7 +130,7 @@ def marked(
     """The faulty and the good cells of mirrored and relit copies of the user's defects."""
     count = int(np.clip(_MARKED_PIXELS / sum(s.piece.area for s in samples), *_MARKED_COPIES))
 
-    def copies() -> Iterator[tuple[Examples, Examples]]:
+    def copies() -> Iterator[Copy]:
         for sample, number in itertools.product(samples, range(count)):
             assert sample.piece.defect is not None
             mirror = np.s_[:: -1 if number & 1 else 1, :: -1 if number & 2 else 1]
@@ -138,12 +144,12 @@ def marked(
             )
             yield _labelled(seen, camera.cells(levels), damage, _MARKED_CELLS, random)
 
-    return _joined(copies())
+    return cells_of(copies())
 
 
 def _labelled(
     sample: Sample, cells: Array, damage: Damage, most: int, random: np.random.Generator
-) -> tuple[Examples, Examples]:
+) -> Copy:
     """Each defect weighs the same, whatever its size. The good cells between defects teach that
     lying near one is no fault."""
     numbers = block_maxima(damage.numbers, CELL)
@@ -151,7 +157,8 @@ def _labelled(
     faulty = (numbers > 0) & (draws * sizes < most)
     clear = sample.inside & (blurred(np.sign(numbers, dtype=np.float32), _MARGIN) == 0)
     weights, kinds = 1 / np.minimum(sizes[faulty], most), damage.kinds[numbers[faulty]]
-    return (
+    return Copy(
+        sample.piece.image,
         Examples(cells[faulty], sample.folds[faulty], weights, kinds),
         chosen(sample, cells, clear & (draws < _BETWEEN_SHARE)),
     )
@@ -163,6 +170,7 @@ def _shifted(values: Array, shift: Array) -> Array:
     return padded[shift[0] :, shift[1] :][: len(values), : values.shape[1]]
 
 
-def _joined(pairs: Iterator[tuple[Examples, Examples]]) -> tuple[Examples, Examples]:
-    faulty, good = zip(*pairs, strict=True)
+def cells_of(copies: Iterable[Copy]) -> tuple[Examples, Examples]:
+    """All their faulty cells, and all their good ones."""
+    _, faulty, good = zip(*copies, strict=True)
     return Examples.joined([*faulty]), Examples.joined([*good])

@@ -37,10 +37,21 @@ class Modes(NamedTuple):
 
     def distances(self, cells: Array) -> Array:
         """The (rows, columns) Mahalanobis distances of a map of features."""
+        return np.asarray(np.sqrt(self._to_each(cells).min(axis=2).clip(0)), np.float32)
+
+    def nearest(self, cells: Array) -> tuple[Array, Array]:
+        """The number of each cell's mode, and its squared distance from it."""
+        squares = self._to_each(cells)
+        return squares.argmin(axis=2), squares.min(axis=2).clip(0)
+
+    def gaps(self) -> Array:
+        """The squared distances between the modes."""
+        return _squared_distances(self.centres, self.centres).clip(0)
+
+    def _to_each(self, cells: Array) -> Array:
         mean, whitening, centres = (numbers.astype(np.float32) for numbers in self)
         white = (cells.reshape(-1, cells.shape[2]) - mean) @ whitening
-        nearest = _squared_distances(white, centres).min(axis=1)
-        return np.asarray(np.sqrt(nearest.clip(0)).reshape(cells.shape[:2]), np.float32)
+        return _squared_distances(white, centres).reshape(*cells.shape[:2], -1)
 
     def add_to(self, net: layers.Network, source: str) -> str:
         """Append `distances`, as |x|² + min(|c|² - 2 x·c)."""

@@ -7,7 +7,14 @@ import numpy as np
 
 from glbp_gl.engine import layers
 from glbp_gl.images.arrays import Array
-from glbp_gl.models.inspection.calibration import Peaks, Tail, block_maxima, by_image, suspects
+from glbp_gl.models.inspection.calibration import (
+    Peaks,
+    Tail,
+    block_maxima,
+    by_image,
+    most_suspects,
+    suspects,
+)
 from glbp_gl.models.inspection.cell_features import CELL, DETAIL, HUES, STRUCTURE, SURFACE
 from glbp_gl.models.inspection.committee import FOLDS
 from glbp_gl.models.inspection.evidence import Evidence
@@ -53,8 +60,26 @@ class Novelty:
 
     def suspects(self) -> set[str]:
         """These must be left out, or they would get modes of their own."""
-        peaks = by_image([sample.piece for sample in self._samples], self._peaks(0))
-        return suspects(peaks, self._aspect.least_slope, self._aspect.least_level)
+        unseen = by_image([sample.piece for sample in self._samples], self._peaks(0))
+        limits = self._aspect.least_slope, self._aspect.least_level
+        return suspects(unseen, *limits) | suspects(self.rarity(), *limits)
+
+    def rarity(self) -> dict[str, Peaks]:
+        """Each sample's distances from what is found in too many samples to be a fault.
+
+        A few bad samples that are alike share a mode, so each lies close to it, even if unseen.
+        To a cell's distance from its mode, this adds how far from that the other samples are.
+        """
+        pieces = [sample.piece for sample in self._samples]
+        found = [self._modes.nearest(sample.maps[self._aspect.source]) for sample in self._samples]
+        gaps, nearest = self._modes.gaps(), dict[str, Array]()
+        for piece, (modes, _) in zip(pieces, found, strict=True):
+            own = gaps[np.unique(modes)].min(axis=0)
+            nearest[piece.image] = np.minimum(own, nearest.get(piece.image, np.inf))
+        common = np.sort([*nearest.values()], axis=0)[most_suspects(len(nearest))]
+        lonely = np.min([common, *(nearest[p.image] for p in pieces if p.added)], axis=0)
+        distances = [np.sqrt(squares + lonely[modes]) for modes, squares in found]
+        return by_image(pieces, self._peaks_of(distances))
 
     def evidence(self) -> Evidence:
         """The distance of each cell."""
@@ -101,8 +126,11 @@ class Novelty:
         return np.array([unseen, self._modes.distances(cells)])
 
     def _peaks(self, which: int) -> list[Peaks]:
+        return self._peaks_of([both[which] for both in self._distances])
+
+    def _peaks_of(self, distances: list[Array]) -> list[Peaks]:
         side, found = math.prod(self._aspect.pools), []
-        for sample, both in zip(self._samples, self._distances, strict=True):
-            peaks = Peaks.of(-block_maxima(-both[which], side), CELL * self._step * side)
+        for sample, values in zip(self._samples, distances, strict=True):
+            peaks = Peaks.of(-block_maxima(-values, side), CELL * self._step * side)
             found.append(peaks._replace(area=sample.piece.area))
         return found

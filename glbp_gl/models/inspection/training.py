@@ -19,7 +19,7 @@ from glbp_gl.models.inspection.committee import Examples
 from glbp_gl.models.inspection.defects import COLOUR, Outliner
 from glbp_gl.models.inspection.discriminator import ROUNDS, add_discriminator
 from glbp_gl.models.inspection.evidence import Evidence, Scale
-from glbp_gl.models.inspection.examples import Camera, Sample
+from glbp_gl.models.inspection.examples import Camera, Copy, Sample
 from glbp_gl.models.inspection.novelty import (
     STRANGE_COLOUR,
     STRANGE_PATCH,
@@ -29,6 +29,7 @@ from glbp_gl.models.inspection.novelty import (
 )
 from glbp_gl.models.inspection.region import Region
 from glbp_gl.models.inspection.scorer import GREY_ONLY, HEAT, VERDICTS, Scorer
+from glbp_gl.models.inspection.screening import flawed_images
 from glbp_gl.models.inspection.synthetic_defects import KINDS, TEXTURE
 from glbp_gl.models.inspection.training_set import Piece, TrainingSet
 
@@ -69,7 +70,8 @@ def train(
             progress(next(done) / stages)
 
     scorer, doubtful = _Training(data, recipe, advance).finish()
-    return scorer, sorted({piece.name for piece in data.good if piece.image in doubtful})
+    every = [*((piece.image, piece.name) for piece in data.good), *data.names]
+    return scorer, sorted({name for image, name in every if image in doubtful})
 
 
 class _Training:
@@ -94,13 +96,11 @@ class _Training:
 
     def finish(self) -> tuple[Scorer, set[str]]:
         net = self._net
-        strange, strangers = self._strange_heats()
-        patch = Novelty(STRANGE_PATCH, net, self._samples, self._random).heat(
-            self._area, self._margin
-        )
+        novelties, copies, left_out = self._screened()
+        *strange, patch = (novelty.heat(self._area, self._margin) for novelty in novelties)
         strange[0] = net.add(layers.Combine((strange[0], patch), "max"))
         scale = Scale(net, self._samples, self._area)
-        evidence, kinds = self._local_evidence(scale)
+        evidence, kinds = self._local_evidence(scale, copies)
         local = scale.heat(evidence)
         outputs = _add_verdicts(net, "", local, kinds, strange)
         if net.bands > 1:
@@ -109,23 +109,31 @@ class _Training:
         area = self._recipe.area or self._data.largest
         network, region = net.pruned(outputs), self._recipe.region
         scorer = Scorer(network, self._exposure, region, Outliner(REASONS), area, growth)
-        return scorer, strangers | scale.suspects | scale.failing(evidence)
+        return scorer, left_out | scale.suspects | scale.failing(evidence)
 
-    def _strange_heats(self) -> tuple[list[str], set[str]]:
-        """The heat of a strange surface, and of a strange colour. Samples that have either are
-        left out of all that follows, and returned."""
+    def _screened(self) -> tuple[list[Novelty], list[Copy], set[str]]:
+        """Leaves out the samples with a strange surface or colour, and then those with a defect.
 
-        def fitted() -> list[Novelty]:
-            return [Novelty(one, self._net, self._samples, self._random) for one in self._aspects]
+        Returns the novelties and damaged copies of the rest, and the digests of those left out.
+        """
+        novelties = self._novelties()
+        left_out = {image for novelty in novelties[:-1] for image in novelty.suspects()}
+        self._leave_out(left_out)
+        copies = examples.made_up(self._samples, self._camera, self._random)
+        left_out |= flawed_images(self._net, self._samples, copies)
+        self._leave_out(left_out)
+        self._advance()
+        kept = [copy for copy in copies if copy.image not in left_out]
+        return self._novelties() if left_out else novelties, kept, left_out
 
-        novelties = fitted()
-        strangers = {image for novelty in novelties for image in novelty.suspects()}
-        self._samples = [sample for sample in self._samples if sample.piece.image not in strangers]
-        return [
-            one.heat(self._area, self._margin) for one in (fitted() if strangers else novelties)
-        ], strangers
+    def _novelties(self) -> list[Novelty]:
+        aspects = *self._aspects, STRANGE_PATCH
+        return [Novelty(aspect, self._net, self._samples, self._random) for aspect in aspects]
 
-    def _local_evidence(self, scale: Scale) -> tuple[list[Evidence], str]:
+    def _leave_out(self, images: set[str]) -> None:
+        self._samples = [sample for sample in self._samples if sample.piece.image not in images]
+
+    def _local_evidence(self, scale: Scale, copies: list[Copy]) -> tuple[list[Evidence], str]:
         """Scaled evidence of local defects, and the map of each kind's score.
 
         The log odds of a few cells find a tiny defect. A faint and wide one is found by their sum
@@ -133,8 +141,8 @@ class _Training:
         discriminator of their own, so they can never hide another kind.
         """
         net, samples, random = self._net, self._samples, self._random
-        faulty, between = made_up = examples.made_up(samples, self._camera, random)
-        self._advance()
+        faulty, between = made_up = examples.cells_of(copies)
+        copies.clear()  # or their cells would be held twice
         odds, kinds = add_discriminator(net, samples, made_up, random, self._advance)
         scale.find_suspects(scale.smoothed(odds, _FINE), _LEAST_ODDS)
         distance = Novelty(STRONG_DETAIL, net, samples, random).evidence()

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -56,19 +56,24 @@ class TrainingSet(NamedTuple):
     marked: list[Piece]
     area: int  # the median that is inspected of a good sample
     largest: int
+    #: The digest and name of each file that `of` was given. Of equal ones, `good` has only one.
+    names: Collection[tuple[str, str]] = ()
 
     @staticmethod
     def of(good: Iterable[Named], defects: Iterable[Named], region: Region) -> "TrainingSet":
-        areas = []
+        areas, names = [], set()
 
         def pieces() -> Iterator[Piece]:
             for image in good:
                 areas.append(region.area(pixels := inspected_pixels(image, region)))
-                yield from _pieces(image.name, pixels, inspected_mask(image, region), _SIDE)
+                for piece in _pieces(image.name, pixels, inspected_mask(image, region), _SIDE):
+                    names.add((piece.image, piece.name))
+                    yield piece
 
         if not (kept := _selected(pieces(), 1)):
             raise DataError("there are no images to train on")
-        return TrainingSet(kept, _marked(defects, region), int(np.median(areas)), max(areas))
+        marked = _marked(defects, region)
+        return TrainingSet(kept, marked, int(np.median(areas)), max(areas), names)
 
     def extended(
         self, images: Iterable[Named], defects: Iterable[Named], region: Region
