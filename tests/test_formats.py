@@ -218,3 +218,12 @@ def test_writing_pictures(tmp_path):
     assert np.array_equal(glbp.read_image(tmp_path / "a.png", channels=0), GREY)
     with pytest.raises(glbp.Error, match="must end in"):
         write_image(tmp_path / "a.exe", GREY)
+
+
+@pytest.mark.parametrize("bands", [2, 5, 6])
+def test_an_array_of_bands_that_tifffile_wrote_as_pages(tmp_path, bands):
+    array = np.arange(30 * 40 * bands, dtype=np.uint16).reshape(30, 40, bands)
+    tifffile.imwrite(tmp_path / "bands.tif", array)
+    assert np.array_equal(glbp.read_image(tmp_path / "bands.tif", channels="all"), array)
+    tifffile.imwrite(tmp_path / "stack.tif", array, metadata={"axes": "ZYX"})
+    assert len(list(glbp.read_pages(tmp_path / "stack.tif"))) == 30

@@ -40,6 +40,7 @@ STORED = {
     "white on clear.png": stacked(*[ZERO + 255] * 3, 255 * ONE),
     "black on clear.png": stacked(ZERO, ZERO, ZERO, 255 * ONE),
     "faint on clear.png": stacked(ZERO, 90 * ONE),
+    "red on white.png": stacked(ZERO + 255, 255 - 255 * ONE, 255 - 255 * ONE),
     "opaque.png": stacked(ONE, ONE, ONE, ZERO + 255),
     "id in red.png": stacked(ONE, ZERO, ZERO),
     "id in blue.bmp": stacked(ZERO, ZERO, 2 * ONE),
@@ -58,6 +59,28 @@ def test_a_region_in_python_and_in_the_command(tmp_path, name):
         assert np.array_equal(glbp.features([image], masks=masks), expected)
     assert cli("features", image, "--mask", path, "-o", tmp_path / "f.npz").returncode == 0
     assert np.array_equal(np.load(tmp_path / "f.npz")["features"], expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "pixels", "options"),
+    [
+        ("jpeg.png", 255 * DISC, {"format": "JPEG"}),
+        ("jpeg.tif", 255 * DISC, {"compression": "jpeg"}),
+        ("clear white.png", 255 - 255 * DISC, {"transparency": 255}),
+        ("clear green.png", np.array([GREEN, RED], "u1")[DISC], {"transparency": GREEN}),
+        ("signs.tif", 2 * DISC.astype("i4") - 1, {}),
+    ],
+)
+def test_a_region_follows_what_the_file_says_of_its_values(tmp_path, name, pixels, options):
+    Image.fromarray(pixels).save(tmp_path / name, **options)
+    assert np.array_equal(read_region(tmp_path / name), DISC)
+
+
+@pytest.mark.parametrize("values", [np.array([BLUE, RED], "u1"), np.array([1, 2], "u1")])
+def test_a_region_with_no_background_is_refused(tmp_path, values):
+    with pytest.raises(glbp.ImageError, match="no background"):
+        read_region(save(tmp_path / "two.png", values[DISC]))
+    assert read_region(save(tmp_path / "one.png", values[ZERO])).all()
 
 
 def test_ids_and_inverted_tiffs_keep_their_values(tmp_path):

@@ -1,5 +1,6 @@
 """What counts as an image, and working through one in strips."""
 
+from collections.abc import Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -77,6 +78,11 @@ def extremes(image: Array) -> Array:
 def check_finite(image: Array, name: str) -> None:
     if image.dtype.kind == "f" and not np.isfinite(ends := extremes(image)).all():
         raise ImageError(f"{name} holds {'NaN' if np.isnan(ends[0]) else 'infinity'}")
+
+
+def ends_in_bands(shape: Sequence[int]) -> bool:
+    """Whether the last axis looks more like bands than like the width of a small patch."""
+    return shape[2] <= MOST_BANDS and 4 * shape[2] <= min(shape[:2])
 
 
 def central(image: Array, side: int) -> Array:

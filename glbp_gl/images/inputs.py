@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from glbp_gl.errors import DataError, ImageError
-from glbp_gl.images.arrays import MOST_BANDS, check_size
+from glbp_gl.images.arrays import check_size, ends_in_bands
 from glbp_gl.images.lazy import LazyArray, lazily
 from glbp_gl.images.named import Named as Named
 from glbp_gl.images.paths import PathLike, is_path
@@ -58,7 +58,7 @@ def as_batch(images: Any, what: str = "images") -> Iterable[Any]:
         return [images]
     shape = getattr(images, "shape", None)
     if shape is not None and getattr(getattr(images, "dtype", None), "kind", "f") in "buif":
-        if len(shape) == 3 and (shape[2] in (1, 3, 4) or _is_narrow(shape)):
+        if len(shape) == 3 and (shape[2] in (1, 3, 4) or ends_in_bands(shape)):
             raise ImageError(
                 f"{what} has shape {shape}, which could be one colour image or {shape[0]} narrow "
                 "ones; pass [image] for one, or list(batch) for many"
@@ -69,11 +69,6 @@ def as_batch(images: Any, what: str = "images") -> Iterable[Any]:
             f"{what} must be a sequence of arrays or paths, not {type(images).__name__}"
         )
     return images
-
-
-def _is_narrow(shape: Sequence[int]) -> bool:
-    """Whether the last axis looks more like bands than like the width of a small patch."""
-    return shape[2] <= MOST_BANDS and 4 * shape[2] <= min(shape[:2])
 
 
 def named_images(

@@ -14,17 +14,16 @@ import numpy as np
 from glbp_gl.errors import ImageError
 from glbp_gl.images.arrays import Array, as_image
 from glbp_gl.images.files import stored_page
-from glbp_gl.images.folders import suffix
 from glbp_gl.images.labels import COLOUR, colour_label, colours_of, present
 from glbp_gl.images.lazy import LazyArray, lazily, mapped
 from glbp_gl.images.pages import Page
 from glbp_gl.images.paths import is_path, path_text
 from glbp_gl.images.smoothed_masks import LARGEST_ID, sharpened
 
-_JPEG = (".jpg", ".jpeg", ".jpe", ".jfif")
 _JPEG_RINGING = 64  # grey levels by which JPEG may move a black or white pixel
 _MOST_UNCLEAR = 0.02  # of the pixels of a JPEG mask that are neither black nor white
 _FLAT = 0.7  # of the pixels of a mask equal the one above
+_WHITE = 255  # its label, as a grey
 _INVERTED = np.arange(255, -1, -1)
 _log = logging.getLogger("glbp")
 
@@ -37,22 +36,41 @@ def read_mask(mask: Any, name: str = "the mask") -> Array:
 def read_region(mask: Any, name: str = "the mask", lazy: bool = False) -> Any:
     """Where a mask is not background, as booleans. With `lazy`, a large one is read as sliced."""
     name, page = _opened(mask, name)
-    if suffix(name) in _JPEG:
-        return _from_jpeg(page.grey(), name)
+    if page.jpeg:
+        return _from_jpeg(np.asarray(page.grey()), name)
     if page.palette is None and page.pixels.ndim == 2:
         kept = partial(_is_foreground, marker=page.no_data or 0)
         chunked = getattr(page.pixels, "source", None)
         region = mapped(kept, page.pixels) if chunked is None else lazily(kept(chunked))
-        return region if lazy or not isinstance(region, LazyArray) else np.asarray(region)
+        if isinstance(region, LazyArray):
+            return region if lazy else np.asarray(region)
+        return _off_canvas(page.pixels, name) if is_path(mask) and region.all() else region
     values, table = _stored(page, name)
     if table is not None and _starts_with_background(values, table, name):
         return values > 0
     labels = values if table is None else table[values]
-    return (labels > 0) & ((labels != COLOUR) | (255 not in labels))  # black, if white is there
+    region = (labels > 0) & ((labels != COLOUR) | (255 not in labels))  # black, if white is there
+    return _off_canvas(labels, name) if region.all() else region
+
+
+def _off_canvas(labels: Array, name: str) -> Array:
+    """The region of a mask with no black: all of one colour, or paint on a white canvas."""
+    if labels.min() == labels.max():
+        return np.ones(labels.shape, bool)
+    if labels.max() >= COLOUR and _fills_border(labels == _WHITE):
+        return np.asarray(labels != _WHITE)
+    raise ImageError(
+        f"{name} has several values but no background, so it would leave nothing out; "
+        "make the background 0, black or clear"
+    )
+
+
+def _fills_border(where: Array) -> bool:
+    return bool(where[[0, -1]].all() and where[:, [0, -1]].all())
 
 
 def _is_foreground(values: Any, marker: float) -> Any:
-    return (values != 0) & (values != marker) & (values == values)
+    return (values > 0) & (values != marker)
 
 
 class MaskSet:
@@ -92,7 +110,7 @@ class MaskSet:
 
     def _sharp(self, mask: Any, warn: bool = False) -> "_Stored":
         name, page = _opened(mask, self._name)
-        if suffix(name) in _JPEG:
+        if page.jpeg:
             raise ImageError(f"{name} is a JPEG, which blurs labels; save masks as PNG")
         stored = values, table = _stored(page, name)
         if not is_path(mask) and page.pixels.ndim == 2 and table is None:
@@ -167,8 +185,7 @@ def _starts_with_background(values: Array, table: Array, name: str) -> bool:
     """An optimised palette may put black anywhere, but a tool may also paint in black."""
     if not table[0] or all(table[n] for n in present(values) if n >= 0):
         return True
-    surrounds = not (values[[0, -1]].any() or values[:, [0, -1]].any())
-    if surrounds:
+    if surrounds := _fills_border(values == 0):
         _log.warning("%s has black within its first colour; that colour is the background", name)
     return surrounds
 

@@ -24,6 +24,7 @@ class Page(NamedTuple):
     bits: int | None = None  # in use, if fewer than the type has
     no_data: float | None = None  # the value that marks a pixel as missing
     valid: Any = None  # not 0 where there is data
+    jpeg: bool = False  # whatever the file is called; it blurs a mask's labels
 
     def colours(self) -> Any:
         """Intensities, colours or bands, without alpha."""

@@ -130,6 +130,8 @@ def from_pillow(image: Any, colour: bool) -> Page:
 def _mode(image: Any, colour: bool) -> str | None:
     """What to convert to, if anything. Pillow's luma is the same as ours, and quicker."""
     own: str = image.mode
+    if colour and own in ("L", "RGB") and "transparency" in image.info:  # one colour is clear
+        return own + "A"
     if own in ("L", "F") or own.startswith("I"):
         return None
     if own == "P":
@@ -143,7 +145,8 @@ def _page(image: Any, pixels: Array, mode: str | None) -> Page:
     if mode == "P":
         return Page(pixels, palette=_palette(image))
     native = pixels if pixels.dtype.isnative else pixels.astype(pixels.dtype.newbyteorder("="))
-    return Page(native, alpha=pixels.shape[2:] in ((2,), (4,)))
+    jpeg = image.format in ("JPEG", "MPO")
+    return Page(native, alpha=pixels.shape[2:] in ((2,), (4,)), jpeg=jpeg)
 
 
 def _palette(image: Any) -> Array:

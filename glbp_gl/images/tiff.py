@@ -9,7 +9,7 @@ from imageio.plugins.tifffile_v3 import TifffilePlugin
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from glbp_gl.errors import ImageError
-from glbp_gl.images.arrays import Array, check_size
+from glbp_gl.images.arrays import Array, check_size, ends_in_bands
 from glbp_gl.images.lazy import banded, is_large, mapped
 from glbp_gl.images.pages import ORIENTATION, Page, PageReader, upright
 from glbp_gl.images.plugins import open_with
@@ -39,10 +39,20 @@ def tiff_pages(stream: IO[bytes], name: str, stack: contextlib.ExitStack) -> lis
         raise ImageError(
             f"{name} is an ImageJ stack with no index of its pages; save it as an image sequence"
         )
+    if len(own) > 1 and _is_array_of_bands(file.tiff):
+        check_size(len(own), own[0].imagelength, name)
+        return [lambda _: Page(file.tiff.asarray())]
     if len(own) > 1 and own[0].is_tiled and (file.tiff.is_svs or _are_levels(own)):
         own = [page for page in own if page.shape == own[0].shape]
     masks = {page.index - 1: page for page in pages if page.is_mask and not page.is_reduced}
     return [partial(_page, file, name, page, masks.get(page.index)) for page in own]
+
+
+def _is_array_of_bands(tiff: Any) -> bool:
+    """Unless told otherwise, tifffile writes an (H, W, bands) array as H narrow pages."""
+    about, *others = tiff.shaped_metadata or [{}]
+    shape = about.get("shape", ())
+    return not others and "axes" not in about and len(shape) == 3 and ends_in_bands(shape)
 
 
 def _are_levels(pages: list[Any]) -> bool:
@@ -65,7 +75,7 @@ def _page(file: Tifffile, name: str, page: Any, mask: Any, colour: bool) -> Page
     found = _meaning(upright(_pixels(name, page), orientation), page, file.tiff)
     if mask is not None and mask.shape == found.pixels.shape[:2]:
         found = found._replace(valid=upright(_pixels(name, mask), orientation))
-    return found._replace(no_data=no_data(page))
+    return found._replace(no_data=no_data(page), jpeg=page.compression == COMPRESSION.JPEG)
 
 
 def _gives_colours(page: Any) -> bool:
