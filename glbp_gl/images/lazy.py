@@ -51,7 +51,7 @@ class LazyArray:
         return np.stack([self[row : row + 1][0, columns].copy() for row in rows])
 
     def _picked(self, rows: NDArray[Any], columns: NDArray[Any]) -> NDArray[Any]:
-        result = np.empty((len(rows), *self.shape[2:]), self.dtype)
+        result = np.empty((*rows.shape, *self.shape[2:]), self.dtype)
         for row in np.unique(rows).tolist():
             result[rows == row] = self[row : row + 1][0, columns[rows == row]]
         return result
