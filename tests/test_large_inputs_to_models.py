@@ -107,7 +107,8 @@ def test_memory_is_the_result_and_a_constant(models, task, result, tmp_path, mon
 
     def hot_maps(_, job):
         shapes = (job.network.shapes[name] for name in job.outputs)
-        maps = [np.full((*s.size(job.pixels.shape[:2]), s.channels), 9, "f") for s in shapes]
+        dtype = "i1" if job.classes else "f"
+        maps = [np.full((*s.size(job.pixels.shape[:2]), s.channels), 9, dtype) for s in shapes]
         return lambda: maps
 
     def peak(rows):
@@ -120,7 +121,7 @@ def test_memory_is_the_result_and_a_constant(models, task, result, tmp_path, mon
         tracemalloc.stop()
         return most / 1024
 
-    monkeypatch.setattr(inference, "_interpreter", lambda _: hot_maps)
+    monkeypatch.setattr(inference, "_infer", hot_maps)
     monkeypatch.setattr(inference, "_tiles", lambda size, *_: tiles(size, (512, 512), 0))
     monkeypatch.setattr(no_data, "_SHIFTS", (32,))
     monkeypatch.setattr(lazy, "LARGE", 4 << 20)

@@ -27,9 +27,8 @@ class DevicePaint:
         assert colours is not None
         target = scene.paint_target(sight.box[2:], colours)
         program = device.program(Kernel.of("paint", HEAT=bool(scores)), "cover.vert", "paint.frag")
-        ends = scores and tuple(score / self.job.factor for score in scores)
         box = *self.job.corner, *self.job.job.whole[::-1]
-        program.bind({"map": texture, "box": box, "range": ends})
+        program.bind({"map": texture, "box": box, "range": scores})
         target.use()
         with device.timing("paint"):
             program.vertices.render(moderngl.TRIANGLES, 3)

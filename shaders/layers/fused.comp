@@ -3,7 +3,6 @@
 layout(local_size_x = GROUP_WIDTH, local_size_y = GROUP_HEIGHT) in;
 
 ivec2 here;
-uniform ivec2 texels;
 layout(binding = 0, rgba32ui) writeonly uniform uimage2D targets[TARGETS];
 #define PUT(n, texel) imageStore(targets[n], here, floatBitsToUint(texel));
 

@@ -3,20 +3,24 @@
 //
 // Lanes, LANES  the type of a value, which is held for 1, 2 or 4 elements side by side
 // SIDE          above 1 if the values are pooled over squares of so many elements
-// WEIGHT_QUADS  the length of the block of weights; 0 if they are written into BODY
+// WEIGHT_QUADS  the length of `weights`; 0 if they are written into BODY
 //
 // Every fetch is clamped to its map, so none is out of range.
 
 uniform usampler2D maps[MAPS];
-uniform ivec2 lasts[MAPS];  // the last element of each
-uniform ivec2 last;         // and of the grid that values are worked out on
-uniform ivec4 frame;        // on that grid: the tile's origin, and the whole image's last element
-uniform vec2 levels;        // black and gain
 
+// All in one block, so that the host sets a pass up with one call.
+layout(std140) uniform Pass {
+    ivec4 frame;        // on the grid of the values: the tile's origin, and the image's last element
+    ivec2 last;         // the tile's last element on that grid
+    ivec2 texels;       // of a target
+    ivec2 lasts[MAPS];  // the last element of each map
+    vec4 levels;        // black, gain, and the job's factor
 #if WEIGHT_QUADS > 0
-layout(std140) uniform Weights { vec4 weights[WEIGHT_QUADS]; };
-#define WEIGHT(n) weights[n >> 2][n & 3]
+    vec4 weights[WEIGHT_QUADS];
 #endif
+};
+#define WEIGHT(n) weights[n >> 2][n & 3]
 
 // Never taken. It stops a GPU's compiler from fetching all of a pass's inputs at once, for which
 // it would run out of registers.
@@ -25,7 +29,8 @@ layout(std140) uniform Weights { vec4 weights[WEIGHT_QUADS]; };
 int x, y;  // the first lane is in column x * LANES
 #define COLUMNS (float(x * LANES) + Lanes(vec4(0.0, 1.0, 2.0, 3.0)))
 
-// Reading: four channels of an element, four elements of a channel, or one packed pixel.
+// Reading: four channels of an element, four elements of a channel, or one packed pixel. The
+// nth map has the size of the `like`th.
 
 vec4 texel_at(usampler2D map, ivec2 end, ivec2 at) {
     return uintBitsToFloat(texelFetch(map, clamp(at, ivec2(0), end), 0));
@@ -45,12 +50,12 @@ uint bits_at(usampler2D map, ivec2 end, ivec2 at, int band, int bands, int bytes
     return ((byte & 4) != 0 ? pair.y : pair.x) >> 8 * (byte & 3);
 }
 
-#define CHANNELS_AT(n, x, y) texel_at(maps[n], lasts[n], ivec2(x, y))
-#define LANES_AT(n, x, y) lanes_at(maps[n], lasts[n], ivec2(x, y))
-#define BITS_AT(n, x, y, band, bands, bytes) bits_at(maps[n], lasts[n], ivec2(x, y), band, bands, bytes)
-#define UINT8_AT(n, x, y, band, bands) float(int(BITS_AT(n, x, y, band, bands, 1) & 0xFFu))
-#define UINT16_AT(n, x, y, band, bands) float(int(BITS_AT(n, x, y, band, bands, 2) & 0xFFFFu))
-#define FLOAT32_AT(n, x, y, band, bands) uintBitsToFloat(BITS_AT(n, x, y, band, bands, 4))
+#define CHANNELS_AT(n, like, x, y) texel_at(maps[n], lasts[like], ivec2(x, y))
+#define LANES_AT(n, like, x, y) lanes_at(maps[n], lasts[like], ivec2(x, y))
+#define BITS_AT(n, like, x, y, band, bands, bytes) bits_at(maps[n], lasts[like], ivec2(x, y), band, bands, bytes)
+#define UINT8(bits) float(int(bits & 0xFFu))
+#define UINT16(bits) float(int(bits & 0xFFFFu))
+#define FLOAT32(bits) uintBitsToFloat(bits)
 
 float choose(int n, float a, float b) { return (n & 1) != 0 ? b : a; }
 float choose(int n, float a, float b, float c, float d) {
@@ -66,6 +71,7 @@ float choose(int n, float a, float b, float c, float d) {
 // The layers' own operations.
 #define SAME(a) a
 #define LEVEL(a) clamp((a - levels.x) * levels.y, -PIXEL_CEILING, PIXEL_CEILING)
+#define TIMES_FACTOR(a) (a * levels.z)
 #define LOG(a) log(max(a, LOG_FLOOR))
 #define EXP(a) exp(min(a, EXP_CEILING))
 #define SQRT(a) sqrt(max(a, 0.0))

@@ -30,6 +30,7 @@ class Network:
         self.shapes = {IMAGE: Shape(self.bands)}
         #: For each map, a digest of all that it depends on.
         self.digests = {IMAGE: str(self.bands)}
+        self._units = {IMAGE: 1}
 
     def add(self, layer: Layer, name: str | None = None) -> str:
         """Check a layer and append it. Returns its name, which by default is a number."""
@@ -44,6 +45,7 @@ class Network:
         whole_number("a map's reach", shape.reach, 0, _MOST_REACH)
         self.layers[name], self.shapes[name] = layer, shape
         self.digests[name] = self._digest(layer)
+        self._units[name] = max(shape.scale, self.unit(layer.inputs))
         return name
 
     def channels(self, name: str) -> int:
@@ -55,6 +57,10 @@ class Network:
     def reach(self, names: Iterable[str]) -> int:
         """The pixels that a tile needs round the part of these maps that it keeps."""
         return max(self.shapes[name].reach for name in self._known(names))
+
+    def unit(self, names: Iterable[str]) -> int:
+        """The coarsest scale that these maps depend on. A tile must start at a multiple of it."""
+        return max(self._units[name] for name in self._known(names))
 
     def needed(self, names: Iterable[str]) -> dict[str, Layer]:
         """The layers that these maps depend on, in order."""
@@ -70,6 +76,7 @@ class Network:
         network.layers = self.needed(names)
         network.shapes = {name: self.shapes[name] for name in (IMAGE, *network.layers)}
         network.digests = {name: self.digests[name] for name in network.shapes}
+        network._units = {name: self._units[name] for name in network.shapes}
         return network
 
     def copy(self) -> "Network":
@@ -101,6 +108,10 @@ class Inference(NamedTuple):
     gain: float  # by which they are then multiplied
     origin: tuple[int, int]  # in the image; a multiple of every map's scale
     whole: tuple[int, int]  # the image's size
+    #: By which the first channel of each map is multiplied, at the end.
+    factor: float | None = None
+    #: Above 0, the one map holds class numbers, and comes as int8 from -1 to `classes - 1`.
+    classes: int = 0
 
     def part(self, rows: range, columns: range) -> "Inference":
         """A tile of a whole image's job, in a type that a device takes."""

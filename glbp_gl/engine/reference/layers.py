@@ -44,7 +44,16 @@ def infer(executor: Executor[Array], job: Inference) -> Pending[list[Array]]:
             for source in set(layer.inputs) - set(job.outputs):
                 if last_use[source] == name:
                     del maps[source]
-    return lambda: [maps[name] for name in job.outputs]
+        results = [_finished(maps[name], job) for name in job.outputs]
+    return lambda: results
+
+
+def _finished(values: Array, job: Inference) -> Array:
+    if job.factor is not None:
+        values = values * np.array([job.factor] + [1] * (values.shape[2] - 1), np.float32)
+    if job.classes:
+        values = np.fmax(np.fmin(values, job.classes - 1), -1).astype(np.int8)
+    return values
 
 
 def _apply(executor: Executor[Array], job: Inference, name: str, inputs: list[Array]) -> Array:

@@ -7,7 +7,10 @@ from glbp_gl.images.arrays import Array
 
 def components(mask: Array) -> list[tuple[int, int, int, int]]:
     """(top, left, bottom, right) of each part. Cells that touch at a corner are connected."""
-    rows, edges = np.nonzero(np.diff(mask, prepend=False, append=False))
+    if not mask.any():
+        return []
+    changes = np.diff(mask, prepend=False, append=False)
+    rows, edges = np.divmod(np.flatnonzero(changes), changes.shape[1])
     runs = list(zip(rows[::2].tolist(), edges[::2].tolist(), edges[1::2].tolist(), strict=True))
     parents = list(range(len(runs)))
 

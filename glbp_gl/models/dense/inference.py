@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from glbp_gl.engine.backends import Backend, Step, backend_name, resolve
-from glbp_gl.engine.layers.network import IMAGE, Inference, Network
+from glbp_gl.engine.backends import Backend, backend_name, resolve
+from glbp_gl.engine.executor import Pending
+from glbp_gl.engine.layers.network import Inference, Network
 from glbp_gl.engine.reference import layers as reference
+from glbp_gl.engine.reference.executor import Reference
 from glbp_gl.engine.tiles import Tile, tiles
 from glbp_gl.errors import ImageError
 from glbp_gl.images.arrays import Array, as_image, check_finite, check_size, with_bands
@@ -43,12 +45,19 @@ def run(
     by enough to give the same result.
     """
     job = whole_job(network, checked_pixels(network, image, name), outputs, black=black, gain=gain)
-    shapes = [network.shapes[name] for name in outputs]
+    return whole_maps(job, backend)
+
+
+def whole_maps(job: Inference, backend: str | Backend | None) -> list[Array]:
+    """A `whole_job`'s maps. Those of a single tile are not copied."""
+    sizes = [job.network.shapes[name].size(job.whole) for name in job.outputs]
     maps: list[Array] = []
     for parts in map_parts(job, backend):
-        if all(p.values.shape[:2] == s.size(job.whole) for p, s in zip(parts, shapes, strict=True)):
-            return [part.values for part in parts]
-        maps = maps or [np.empty((*s.size(job.whole), s.channels), np.float32) for s in shapes]
+        found = [part.values for part in parts]
+        if [values.shape[:2] for values in found] == sizes:
+            return found
+        pairs = zip(sizes, found, strict=True)
+        maps = maps or [np.empty((*size, values.shape[2]), values.dtype) for size, values in pairs]
         for target, (place, values) in zip(maps, parts, strict=True):
             target[place] = values
     return maps
@@ -57,9 +66,8 @@ def run(
 def map_parts(job: Inference, backend: str | Backend | None) -> Iterator[list[MapPart]]:
     """Tile by tile, a part of each of a `whole_job`'s maps. A lazy image is read as it goes."""
     network, outputs, backend = job.network, job.outputs, _chosen(backend, job.whole)
-    unit = max(network.scale(name) for name in (IMAGE, *network.needed(outputs)))
-    parts = _tiles(job.whole, unit, network.reach(outputs), backend)
-    results = backend.stream(_interpreter(backend), (job.part(*tile.outer) for tile in parts))
+    parts = _tiles(job.whole, network.unit(outputs), network.reach(outputs), backend)
+    results = backend.stream(_infer, (job.part(*tile.outer) for tile in parts))
     for tile, maps in zip(parts, results, strict=True):
         scaled = (rescaled(tile, 1, network.scale(name), job.whole) for name in outputs)
         yield [MapPart(at.place, values[at.kept]) for at, values in zip(scaled, maps, strict=True)]
@@ -138,9 +146,10 @@ def rescaled(tile: Tile, old: int, new: int, whole: tuple[int, int]) -> Tile:
     return Tile(*((span(rows, whole[0]), span(columns, whole[1])) for rows, columns in tile))
 
 
-def _interpreter(backend: Backend) -> Step[list[Array]]:
-    if backend.name == "numpy":
-        return reference.infer
+def _infer(executor: Any, job: Inference) -> Pending[list[Array]]:
+    """A GPU's step goes to NumPy too: to check its programs, and if they fail."""
+    if isinstance(executor, Reference):
+        return reference.infer(executor, job)
     from glbp_gl.engine.gl.layers.inference import infer  # and moderngl with it
 
-    return infer
+    return infer(executor, job)

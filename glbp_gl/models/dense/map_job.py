@@ -13,7 +13,6 @@ class MapJob(NamedTuple):
 
     job: Inference
     corner: tuple[int, int] = (0, 0)  # x and y of the part of the image that it covers
-    factor: float = 1  # that the map is to be multiplied by
 
     def of(self, image: Named) -> Inference:
         (x, y), (rows, columns) = self.corner, self.job.whole

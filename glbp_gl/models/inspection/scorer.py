@@ -12,7 +12,7 @@ from glbp_gl.images.lazy import LazyArray
 from glbp_gl.images.named import Named
 from glbp_gl.models.dense.exposure import Exposure
 from glbp_gl.models.dense.hot_pixels import without_hot_pixels
-from glbp_gl.models.dense.inference import check_bands, map_parts, whole_job
+from glbp_gl.models.dense.inference import check_bands, map_parts, whole_job, whole_maps
 from glbp_gl.models.dense.map_job import MapJob
 from glbp_gl.models.dense.storage import restored_network, stored_network
 from glbp_gl.models.file import Stored
@@ -59,14 +59,14 @@ class Scorer(NamedTuple):
         job = self._job(image)
         if isinstance(job.pixels, LazyArray):  # it has hot pixels
             return None
-        corner, factor = (self.region.box or (0, 0))[:2], 1 / self._allowance(job.pixels)
-        return MapJob(job._replace(outputs=job.outputs[:1]), corner, factor)
+        return MapJob(job._replace(outputs=job.outputs[:1]), (self.region.box or (0, 0))[:2])
 
     def _job(self, image: Named) -> Inference:
         part = self.pixels(image)
         black, gain = self.exposure.levels_of(part)
         pixels = covered(without_hot_pixels(part, self.exposure), image, self.region)
-        return whole_job(self.network, pixels, self._names(part), black=black, gain=gain)
+        job = whole_job(self.network, pixels, self._names(part), black=black, gain=gain)
+        return job._replace(factor=1 / self._allowance(part))
 
     def _names(self, pixels: Array) -> tuple[str, str]:
         prefix = GREY_ONLY if pixels.shape[2] < self.network.bands else ""
@@ -79,15 +79,17 @@ class Scorer(NamedTuple):
     def _maps(self, image: Named, backend: str | Backend | None) -> tuple[Array, Array]:
         """The heat of the whole image, which is 0 outside the region; and the box's verdicts."""
         job, inside = self._job(image), inspected_mask(image, self.region)
+        if inside is None and self.region.box is None:
+            whole, verdicts = whole_maps(job, backend)
+            return np.ascontiguousarray(whole[..., 0]), verdicts
         whole = np.zeros(image.colours.shape[:2], np.float32)
         verdicts = np.empty((*self.network.shapes[VERDICTS].size(job.whole), 2), np.float32)
-        box, allowance = whole[self.region.place], self._allowance(job.pixels)
+        box = whole[self.region.place]
         for heat, cells in map_parts(job, backend):
-            np.divide(heat.values[..., 0], allowance, out=box[heat.place])
+            box[heat.place] = heat.values[..., 0]
             if inside is not None:
                 box[heat.place] *= inside[heat.place]
             verdicts[cells.place] = cells.values
-        verdicts[..., 0] /= allowance
         return whole, verdicts
 
     def stored(self) -> Stored:

@@ -10,7 +10,7 @@ from glbp_gl.engine.layers.network import Inference
 from glbp_gl.images.arrays import Array
 from glbp_gl.images.named import Named
 from glbp_gl.models.dense.exposure import Exposure
-from glbp_gl.models.dense.inference import checked_pixels, map_parts, whole_job
+from glbp_gl.models.dense.inference import checked_pixels, whole_job, whole_maps
 from glbp_gl.models.dense.no_data import patched
 
 #: The maps that are a segmenter's answers. Labels are class numbers, or below 0 for "unknown".
@@ -33,17 +33,11 @@ class Labeller(NamedTuple):
 
     def labels(self, image: Named, backend: str | Backend | None, reject: bool) -> Array:
         job = self.job(image, STRICT_LABELS if reject else LABELS)
-        labels, last = np.empty(job.whole, np.int8), self.network.channels(PROBABILITIES) - 1
-        for ((place, values),) in map_parts(job, backend):
-            labels[place] = np.fmax(np.fmin(values[..., 0], last), -1)
-        return labels
+        (labels,) = whole_maps(job._replace(classes=self.network.channels(PROBABILITIES)), backend)
+        return np.ascontiguousarray(labels[..., 0])
 
     def probabilities(self, image: Named, backend: str | Backend | None) -> Array:
-        job = self.job(image, PROBABILITIES)
-        shares = np.empty((*job.whole, self.network.channels(PROBABILITIES)), np.float32)
-        for ((place, values),) in map_parts(job, backend):
-            shares[place] = values
-        return shares
+        return np.ascontiguousarray(whole_maps(self.job(image, PROBABILITIES), backend)[0])
 
     def job(self, image: Named, name: str) -> Inference:
         """That gives the named map of the whole image."""

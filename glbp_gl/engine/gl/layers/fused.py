@@ -12,7 +12,7 @@ from glbp_gl.engine.layers.kinds import EXP_CEILING, LOG_FLOOR, PIXEL_CEILING
 from glbp_gl.images.arrays import Array
 
 _TYPES = {1: "float", 2: "vec2", 4: "vec4"}
-_FENCE_TEXELS = 8  # after fetching so many, a GPU is made to use them before it fetches more
+_FENCE_TEXELS = 3  # after fetching so many, a GPU is made to use them before it fetches more
 
 
 class Pooling(NamedTuple):
@@ -173,10 +173,14 @@ class _Writer:
     def _element(self, tap: Tap, row: str, base: str, step: int, offset: int) -> str:
         """The stored value in a row, at the column `base × step + offset`."""
         store, column = tap.store, f"{base} * {step}"
-        number = self.maps.setdefault(store, len(self.maps))
+        self.maps.setdefault(store, len(self.maps))
+        # Maps of one size go by the first one's, so that a place in them is clamped just once.
+        like = next(n for s, n in self.maps.items() if s.size_rule == store.size_rule)
+        number = f"{self.maps[store]}, {like}"
         if store.layout == "pixels":
             where = f"{number}, {column} + {offset}, {row}, {tap.channel}, {store.bands}"
-            return self._variable("float", f"{store.dtype.upper()}_AT({where})")
+            bits = f"BITS_AT({where}, {np.dtype(store.dtype).itemsize})"
+            return self._variable("float", f"{store.dtype.upper()}({bits})")
         if store.layout == "channels":
             texel = self._fetch(f"CHANNELS_AT({number}, {column} + {offset}, {row})")
             return f"{texel}[{tap.channel}]"

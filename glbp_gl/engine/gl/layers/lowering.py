@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glbp_gl.engine.gl.layers.fused import Draw
+from glbp_gl.engine.gl.layers.limits import Limits
 from glbp_gl.engine.gl.layers.schedule import Coding, Schedule
 from glbp_gl.engine.gl.layers.values import CHANNELS, Pair, Store, Tap, Value, constant
 from glbp_gl.engine.layers import kinds
@@ -27,8 +28,8 @@ class Lowered(NamedTuple):
     outputs: list[list[Tap]]
 
 
-def lower(job: Inference, on_cpu: bool) -> Lowered:
-    network, schedule, bands = job.network, Schedule(on_cpu), job.pixels.shape[2]
+def lower(job: Inference, limits: Limits) -> Lowered:
+    network, schedule, bands = job.network, Schedule(limits), job.pixels.shape[2]
     layers = network.needed(job.outputs)
     uploads = [
         Store("pixels", (1, 1), job.pixels.dtype.name, min(BANDS_TOGETHER, bands - first))
@@ -48,14 +49,16 @@ def lower(job: Inference, on_cpu: bool) -> Lowered:
     outputs = []
     for name in job.outputs:
         store = schedule.store_in_lanes if len(maps[name]) < CHANNELS else schedule.store
-        outputs.append(store(maps[name], (network.scale(name),) * 2))
+        first, *others = maps[name]
+        first = first if job.factor is None else Value("TIMES_FACTOR", (first,))
+        outputs.append(store([first, *others], (network.scale(name),) * 2))
     return Lowered(uploads, schedule.steps, outputs)
 
 
 def _shared(layers: dict[str, kinds.Layer], outputs: Sequence[str]) -> set[str]:
     """The maps to store, so that none is worked out twice."""
-    stored = set(outputs)
-    passes: dict[str, set[str]] = {name: set() for name in (IMAGE, *layers)}  # that would need it
+    stored = set()
+    passes = {name: {name} & {*outputs} for name in (IMAGE, *layers)}  # that would need it
     for name in (*reversed(layers), IMAGE):
         if len(passes[name]) > 1:
             stored.add(name)
@@ -74,6 +77,8 @@ def _values(
 ) -> list[Value]:
     """`scale` is that of the inputs."""
     source = inputs[0]
+    if isinstance(layer, kinds.Reduce):
+        schedule.settle(source, scale)
     match layer:
         case kinds.Select():
             return [source[channel] for channel in layer.channels]
@@ -95,6 +100,7 @@ def _values(
             return _folded(schedule, [[value] for value in source], layer.way, scale)
         case kinds.Linear():
             schedule.make_room(source, source, scale, layer.weights.size + layer.bias.size)
+            schedule.settle(source, scale, layer.bias.size)
             return _sums(schedule, [source], layer.weights[None], layer.bias, scale)
         case kinds.Convolve():
             taps, offsets = schedule.store(source, scale), range(-layer.margin, layer.margin + 1)
@@ -145,32 +151,47 @@ def _window(taps: list[Tap], rows: range, columns: range, stride: Pair) -> list[
 
 def _paired(window: list[list[Value]], weights: Array) -> tuple[list[list[Value]], Array]:
     """A filter that a half turn keeps or negates weighs the sums or differences of opposite taps,
-    which halves its products. Those are listed after the taps."""
+    which halves its products. Those are listed before the taps, and what is not weighed is not."""
     half = len(window) // 2
     even = (weights == weights[::-1]).all(axis=0)
     odd = (weights == -weights[::-1]).all(axis=0)
     pairs = [
         [Value(way, pair) for pair in zip(window[n], window[-1 - n], strict=True)]
-        for way in ("ADD", "SUBTRACT")
         for n in range(half)
+        for way in ("ADD", "SUBTRACT")
     ]
     single = weights * ~(even | odd)
     single[half] = weights[half]
-    return window + pairs, np.concatenate([single, weights[:half] * even, weights[:half] * odd])
+    weights = np.concatenate([*(row * np.stack([even, odd]) for row in weights[:half]), single])
+    used = [bool(each.any()) for each in weights]
+    return list(itertools.compress(pairs + window, used)), weights[used]
 
 
 def _sums(
     schedule: Schedule, window: list[list[Value]], weights: Array, bias: Array, scale: Pair
 ) -> list[Value]:
-    """With weights of (offsets, inputs, outputs). A few inputs are added at a time."""
+    """With weights of (offsets, inputs, outputs)."""
+    return [
+        value
+        for share in schedule.shares(len(bias), weights[..., 0].size + 1)
+        for value in _share(schedule, window, weights[..., share], bias[share], scale)
+    ]
+
+
+def _share(
+    schedule: Schedule, window: list[list[Value]], weights: Array, bias: Array, scale: Pair
+) -> list[Value]:
+    """Sums that are worked out together. A few inputs are added at a time."""
     sums = [constant(start) for start in bias]
     for first in range(0, weights.shape[1], _SUM_CHANNELS):
         part = np.s_[first : first + _SUM_CHANNELS]
-        terms = [value for values in window for value in values[part]]
-        for n, column in enumerate(weights[:, part].reshape(len(terms), -1).T):
-            if len(used := np.flatnonzero(column)):
-                sums[n] = Value("", (sums[n], *(terms[k] for k in used)), column[used], early=True)
-        schedule.relieved(sums, scale)
+        for offsets in schedule.stretches(len(window)):
+            terms = [value for values in window[offsets] for value in values[part]]
+            for n, column in enumerate(weights[offsets, part].reshape(len(terms), -1).T):
+                if len(used := np.flatnonzero(column)):
+                    operands = sums[n], *(terms[k] for k in used)
+                    sums[n] = Value("", operands, column[used], early=True)
+            schedule.relieved(sums, scale)
     return sums
 
 
@@ -181,10 +202,11 @@ def _blurred(
         taps: list[Tap], rows: range, columns: range, stride: Pair, weights: Array
     ) -> list[Value]:
         window = _window(taps, rows, columns, stride)
-        return [
-            Value("", (constant(0), *values), weights.ravel())
-            for values in zip(*window, strict=True)
-        ]
+        sums, stretches = [constant(0) for _ in taps], schedule.stretches(len(window))
+        for part in stretches:
+            terms = zip(sums, *window[part], strict=True)
+            sums = [Value("", each, weights.flat[part], early=len(stretches) > 1) for each in terms]
+        return sums
 
     taps, stride = schedule.store(source, scale), layer.stride
     offsets = range(-layer.margin, len(layer.taps) - layer.margin)

@@ -11,15 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from glbp_gl.engine.gl.layers.fused import Draw, Pooling, fused
+from glbp_gl.engine.gl.layers.limits import CPU, MOST_TARGETS, Limits
 from glbp_gl.engine.gl.layers.values import (
     CHANNELS,
-    MOST_TARGETS,
     Pair,
     Store,
     Tap,
     Value,
     fits,
     reachable,
+    stores,
 )
 from glbp_gl.engine.layers import kinds
 
@@ -39,15 +40,27 @@ class Coding(NamedTuple):
 class Schedule:
     """The passes so far."""
 
-    def __init__(self, on_cpu: bool) -> None:
+    def __init__(self, limits: Limits) -> None:
         self.steps: list[Draw | Coding] = []
-        self._on_cpu = on_cpu
+        self._limits = limits
+
+    def stretches(self, offsets: int) -> list[slice]:
+        """The parts of a filter, each to be added up before the next is read."""
+        return _slices(offsets, self._limits.offsets)
+
+    def shares(self, sums: int, weights_each: int) -> list[slice]:
+        """If a GPU cannot work out so many sums in one pass, the runs of them for which it can."""
+        limits = self._limits
+        if limits == CPU or (sums <= limits.sums and sums * weights_each <= limits.weights):
+            return [slice(sums)]
+        targets = limits.weights // (weights_each * CHANNELS)
+        return _slices(sums, CHANNELS * min(max(targets, 1), MOST_TARGETS))
 
     def store(self, values: Sequence[Value], scale: Pair) -> list[Tap]:
         """Have a pass write those that are not stored yet. Returns where each is."""
         fresh = [value for value in dict.fromkeys(values) if not value.stored]
         in_lanes = _suits_lanes(fresh)
-        for part in _parts(fresh):
+        for part in self._parts(fresh, MOST_TARGETS * CHANNELS):
             taps = self._draw(fresh[part], scale, in_lanes)
             for value, tap in zip(fresh[part], taps, strict=True):
                 value.become(tap)
@@ -61,9 +74,11 @@ class Schedule:
         return self.store([Value("SAME", (value,)) for value in values], scale)
 
     def pool(self, values: Sequence[Value], scale: Pair, side: int, ways: list[str]) -> list[Value]:
+        """In the loop over a square, a GPU holds a texel of every map that is read."""
+        self.settle(values, scale, CHANNELS * len(stores(reachable(values))))
         return [
             Value(tap=tap)
-            for part in _parts(values)
+            for part in self._parts(values, self._limits.pooled)
             for tap in self._draw(values[part], scale, False, Pooling(side, ways[part]))
         ]
 
@@ -90,8 +105,23 @@ class Schedule:
         self, values: list[Value], operands: list[Value], scale: Pair, weights: int = 0
     ) -> None:
         """Store the operands, unless one pass has room for the values and so many more weights."""
-        if not fits(values, weights):
+        if not fits(values, self._limits.weights - weights):
             self.store([operand for operand in operands if operand.operands], scale)
+
+    def settle(self, values: Sequence[Value], scale: Pair, beside: int = 0) -> None:
+        """Store values that come of sums, if there are not the registers for so many more."""
+        if len(values) + beside > self._limits.sums and any(v.early for v in reachable(values)):
+            self.store(values, scale)
+
+    def _parts(self, values: Sequence[Value], most: int) -> Iterator[slice]:
+        """Runs of values, each as long as one pass can work out."""
+        start = 0
+        while start < len(values):
+            stop = min(len(values), start + most)
+            while stop > start + 1 and not fits(values[start:stop], self._limits.weights):
+                stop -= 1 if stop - start <= CHANNELS else (stop - start - 1) % CHANNELS + 1
+            yield slice(start, stop)
+            start = stop
 
     def _draw(
         self, values: Sequence[Value], scale: Pair, in_lanes: bool, pool: Pooling | None = None
@@ -101,22 +131,15 @@ class Schedule:
             Store("lanes" if in_lanes else "channels", (scale[0] * side, scale[1] * side))
             for _ in values[::each]
         ]
-        self.steps.append(fused(values, scale, targets, pool, self._on_cpu))
+        self.steps.append(fused(values, scale, targets, pool, self._limits == CPU))
         return [Tap(targets[n // each], n % each) for n in range(len(values))]
+
+
+def _slices(length: int, each: int) -> list[slice]:
+    return [slice(first, first + each) for first in range(0, length, each)]
 
 
 def _suits_lanes(values: Sequence[Value]) -> bool:
     needed = reachable(values)
     taps = sum(value.tap is not None for value in needed)
     return len(values) < CHANNELS and taps <= _LANE_TAPS and len(needed) - taps <= _LANE_VALUES
-
-
-def _parts(values: Sequence[Value]) -> Iterator[slice]:
-    """Runs of values, each as long as one pass can work out."""
-    start = 0
-    while start < len(values):
-        stop = min(len(values), start + MOST_TARGETS * CHANNELS)
-        while stop > start + 1 and not fits(values[start:stop]):
-            stop -= 1 if stop - start <= CHANNELS else (stop - start - 1) % CHANNELS + 1
-        yield slice(start, stop)
-        start = stop

@@ -7,14 +7,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from glbp_gl.engine.gl.layers.limits import MOST_MAPS, MOST_VALUES
 from glbp_gl.images.arrays import Array
 
 Pair = tuple[int, int]  # down, then across
 
 CHANNELS = LANES = 4  # in one texel
-# What OpenGL 3.3 promises one pass: textures to read and to write, and floats in a uniform block.
-MOST_MAPS, MOST_TARGETS, _MOST_WEIGHTS = 16, 8, 4096
-_MOST_VALUES = 2048  # in one pass, which bounds the time to compile it
 
 _serial = itertools.count()
 
@@ -30,9 +28,18 @@ class Store:
     bands: int = 1
     margin: Pair = (0, 0)  # elements before the map's first
 
+    @property
+    def size_rule(self) -> tuple[Pair, Pair]:
+        return self.scale, self.margin
+
     def size(self, pixels: Pair) -> Pair:
         """In elements, for a tile of this size."""
         return grid(pixels, self.scale, self.margin)
+
+    def texels(self, pixels: Pair) -> Pair:
+        """Width, then height."""
+        rows, columns = self.size(pixels)
+        return -(-columns // LANES) if self.layout == "lanes" else columns, rows
 
 
 def grid(pixels: Pair, scale: Pair, extra: Pair = (0, 0)) -> Pair:
@@ -89,12 +96,16 @@ def reachable(roots: Iterable[Value], known: Collection[Value] = ()) -> list[Val
     return sorted(found, key=lambda value: value.serial)
 
 
-def fits(roots: Iterable[Value], more_weights: int = 0) -> bool:
+def stores(values: Iterable[Value]) -> set[Store]:
+    return {value.tap.store for value in values if value.tap}
+
+
+def fits(roots: Iterable[Value], most_weights: int) -> bool:
     """Whether one pass can work them all out."""
     values = reachable(roots)
     weights = {value.weights.tobytes(): len(value.weights) for value in values}
     return (
-        len({value.tap.store for value in values if value.tap}) <= MOST_MAPS
-        and sum(weights.values()) + more_weights <= _MOST_WEIGHTS
-        and len(values) <= _MOST_VALUES
+        len(stores(values)) <= MOST_MAPS
+        and sum(weights.values()) <= most_weights
+        and len(values) <= MOST_VALUES
     )
