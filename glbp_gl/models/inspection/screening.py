@@ -29,6 +29,8 @@ _ROUNDS = 2
 _SMOOTHING = 1, 1  # steps of a blur of the log odds
 # Of the peaks' tail, in log odds. Harmless marks score higher too when they are left out.
 _LEAST_SLOPE = 0.5
+# For a lone sample. Nothing hides its mark from training, which learns it only if it is harmless.
+_LEAST_LONE_ODDS = 7
 
 
 def flawed_images(net: layers.Network, samples: list[Sample], copies: list[Copy]) -> set[str]:
@@ -47,7 +49,8 @@ def flawed_images(net: layers.Network, samples: list[Sample], copies: list[Copy]
         committee.train(faulty, good, steps_for(samples))
         odds = [both_odds(committee, sample) for sample in samples]
         peaks = by_image(pieces, list(map(_unseen_peaks, samples, odds)))
-    return suspects(peaks, _LEAST_SLOPE, 0)
+    found = suspects(peaks, _LEAST_SLOPE, 0)
+    return found if len(found) > 1 else suspects(peaks, _LEAST_SLOPE, _LEAST_LONE_ODDS)
 
 
 def _trusted_cells(
