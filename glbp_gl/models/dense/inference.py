@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glbp_gl.engine.backends import Backend, backend_name, resolve
+from glbp_gl.engine.backends import Backend
 from glbp_gl.engine.executor import Pending
 from glbp_gl.engine.layers.network import Inference, Network
 from glbp_gl.engine.reference import layers as reference
@@ -15,8 +15,8 @@ from glbp_gl.engine.tiles import Tile, tiles
 from glbp_gl.errors import ImageError
 from glbp_gl.images.arrays import Array, as_image, check_finite, check_size, with_bands
 from glbp_gl.images.channels import LUMA
+from glbp_gl.models.dense.backend_choice import chosen
 
-_SMALL_PIXELS = 1 << 19  # up to which NumPy keeps up with a camera
 # A tile is at least so many reaches wide, or it would be mostly overlap. NumPy holds every channel
 # of every layer, so its tiles are smaller.
 _TILE_REACHES = 8
@@ -65,7 +65,7 @@ def whole_maps(job: Inference, backend: str | Backend | None) -> list[Array]:
 
 def map_parts(job: Inference, backend: str | Backend | None) -> Iterator[list[MapPart]]:
     """Tile by tile, a part of each of a `whole_job`'s maps. A lazy image is read as it goes."""
-    network, outputs, backend = job.network, job.outputs, _chosen(backend, job.whole)
+    network, outputs, backend = job.network, job.outputs, chosen(backend, job.whole)
     parts = _tiles(job.whole, network.unit(outputs), network.reach(outputs), backend)
     results = backend.stream(_infer, (job.part(*tile.outer) for tile in parts))
     for tile, maps in zip(parts, results, strict=True):
@@ -99,16 +99,6 @@ def checked_pixels(network: Network, image: Array, name: str) -> Array:
 
 def check_bands(network: Network, pixels: Array, name: str) -> None:
     _mixture(pixels.shape[2], network.bands, name)
-
-
-def _chosen(backend: str | Backend | None, size: tuple[int, int]) -> Backend:
-    """A software driver needs seconds to compile a network, and then takes as much CPU time as
-    NumPy, though on every core. So `auto` gives it only large images. The size alone decides, so
-    that an image always gets the same answer."""
-    found = resolve(backend)
-    auto = not isinstance(backend, Backend) and backend_name(backend) == "auto"
-    small = math.prod(size) <= _SMALL_PIXELS
-    return resolve("numpy") if auto and small and found.info.get("software") else found
 
 
 def _mixture(bands: int, wanted: int, name: str) -> Array:

@@ -115,7 +115,8 @@ class Workspace:
             ]
         vertices = self._program(draw, "cover.vert", "fused.frag").vertices
         framebuffer = context.framebuffer(targets)
-        framebuffer.viewport = 0, 0, width, height
+        framebuffer.viewport = 0, 0, max(width, height), max(width, height)  # as in `Device.run`
+        framebuffer.scissor = 0, 0, width, height
         return [*calls, framebuffer.use, partial(vertices.render, moderngl.TRIANGLES, 3)]
 
     def _program(self, draw: Draw, *files: str) -> Program:
