@@ -1,7 +1,9 @@
 """Setting the viewer up, with a window or without, and taking it down again."""
 
 import contextlib
+import re
 from collections.abc import Iterator
+from importlib import metadata
 from typing import TYPE_CHECKING, NamedTuple
 
 from glbp_gl.app.viewer.operator import Operator
@@ -16,9 +18,10 @@ if TYPE_CHECKING:
     from glbp_gl.app.viewer.viewer import Viewer
 
 _CAMERA_SIZE = 640, 480  # what a window makes room for until the camera answers
+_OLDEST_TOOLKIT = 1, 92, 5  # the package allows older ones, so that the library installs anywhere
 _NO_TOOLKIT = (
-    "the window needs the packages imgui-bundle and glfw; on macOS 13 and earlier the first has "
-    "no wheel, and `pip install imgui-bundle` builds it with Xcode's tools"
+    f"the window needs the packages imgui-bundle {'.'.join(map(str, _OLDEST_TOOLKIT))} or later "
+    "and glfw: `pip install -U imgui-bundle glfw`, which on macOS 13 needs Xcode's tools"
 )
 
 
@@ -50,6 +53,7 @@ def launched(player: Player, setup: Setup) -> Iterator[Launched]:
         window = None
         if setup.window is not False:
             try:
+                _check_toolkit()
                 from glbp_gl.app.viewer.window import Window
 
                 window = Window(size, setup.window_size, setup.scale, setup.vsync)
@@ -74,6 +78,11 @@ def launched(player: Player, setup: Setup) -> Iterator[Launched]:
             from glbp_gl.app.viewer.viewer import Viewer
 
             yield Launched(session, Viewer(window, session))
+
+
+def _check_toolkit() -> None:
+    if tuple(map(int, re.findall("[0-9]+", metadata.version("imgui-bundle")))) < _OLDEST_TOOLKIT:
+        raise BackendError(_NO_TOOLKIT)
 
 
 def _first_size(player: Player) -> tuple[int, ...]:
