@@ -81,7 +81,7 @@ def test_a_sound_driver_is_checked_once_and_remembered(on_a_gpu):
         ),
         ("edit('mapping.glsl', 'P + 1u', 'P')", "numpy", "wrong results"),
         ("edit('atomics.comp', 'barrier', 'oops')", "fragment", "rejected a shader"),
-        ("edit('ring.glsl', 'void', 'oops')", "numpy", "rejected a shader"),
+        ("edit('code.glsl', 'void', 'oops')", "numpy", "rejected a shader"),
         (
             "device.Device.run = lambda self, kernel, target, *a, **k: target",
             "numpy",

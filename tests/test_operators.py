@@ -17,7 +17,7 @@ IMAGE = noise(20, 31, high=9)
 
 
 def test_a_new_row_is_all_that_an_operator_needs(monkeypatch, backend):
-    rule = Rule(lambda at: -at.sample >= 0, "-SAMPLE >= ZERO", "centre {centre}")
+    rule = Rule(lambda at: -at.sample >= 0, "CENTRE >= SAMPLE", "centre {centre}")
     monkeypatch.setitem(
         OPERATORS, "dark", Operator("dark", "", "8,1", "points radius", "", "", rule)
     )

@@ -45,7 +45,7 @@ _TABLE = (
     Operator(
         "rlbp", "`P,R`", "8,1", "points radius",
         "ring against its centre", "sample n of the ring ≥ the centre",
-        Rule(lambda at: at.sample >= 0, "SAMPLE >= ZERO", "centre {centre}"),
+        Rule(lambda at: at.sample >= 0, "SAMPLE >= CENTRE", "centre {centre}"),
     ),
     Operator(
         "lbp", "`3`, `5` or `7`", "3", "side",
@@ -126,12 +126,12 @@ _TABLE = (
         "two terms: sample n ≥ the centre + T, then sample n ≤ the centre − T",
         Rule(
             lambda at: at.sample >= at.threshold,
-            "SAMPLE >= THRESHOLD", "centre {centre} + {threshold}",
+            "SAMPLE - CENTRE >= THRESHOLD", "centre {centre} + {threshold}",
         ),
         builders.ternary,
         Rule(
             lambda at: -at.sample >= at.threshold,
-            "-SAMPLE >= THRESHOLD", "centre {centre} - {threshold}, from below",
+            "CENTRE - SAMPLE >= THRESHOLD", "centre {centre} - {threshold}, from below",
         ),
     ),
     # Guo, Zhang and Zhang (2010)
@@ -141,7 +141,7 @@ _TABLE = (
         r"\|sample n − centre\| ≥ its mean over the counted pixels",
         Rule(
             lambda at: abs(at.sample) >= at.mean_magnitude,
-            "ABSOLUTE(SAMPLE) >= MEAN_MAGNITUDE", "the mean difference from {centre}",
+            "ABSOLUTE(SAMPLE - CENTRE) >= MEAN_MAGNITUDE", "the mean difference from {centre}",
         ),
     ),
     Operator(

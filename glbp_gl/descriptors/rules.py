@@ -14,7 +14,8 @@ class Neighbourhood(Protocol):
     """What a rule sees at every pixel. In GLSL (`code.glsl`) the names are in capitals.
 
     Samples are measured from the centre, in units of one weight, and in NumPy their first axis
-    runs round the ring. Sums start from the first sample, so that a flat ring gives exactly zero.
+    runs round the ring. In GLSL that zero is called CENTRE, and must be written out. Sums start
+    from the first sample, so that a flat ring gives exactly zero.
     """
 
     @property

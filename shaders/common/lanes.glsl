@@ -6,14 +6,19 @@
 //     16-bit  0     1      2     3      4     5      6     7
 //     32-bit  0            1            2            3
 //
-// LANES        4, 8 or 16
+// LANES        1, 2, 4, 8 or 16
 // SLICES       how many runs of lanes make a texel of the target; see slices.glsl
 // PIXEL_BYTES  of the planes that are read: 1, 2 or 4
 // FLOATS       1 if those hold float32
 
 // Macros, not loops, so that every index is a constant and every array stays in registers.
-#define FOUR(n, s) { const int i = n; s; } { const int i = n + 1; s; } { const int i = n + 2; s; } { const int i = n + 3; s; }
-#if LANES == 4
+#define ONE(n, s) { const int i = n; s; }
+#define FOUR(n, s) ONE(n, s) ONE(n + 1, s) ONE(n + 2, s) ONE(n + 3, s)
+#if LANES == 1
+#define LANEWISE(statement) ONE(0, statement)
+#elif LANES == 2
+#define LANEWISE(statement) ONE(0, statement) ONE(1, statement)
+#elif LANES == 4
 #define LANEWISE(statement) FOUR(0, statement)
 #elif LANES == 8
 #define LANEWISE(statement) FOUR(0, statement) FOUR(4, statement)
@@ -39,7 +44,8 @@
 #define SLICES 1
 #endif
 
-// A slice's words are repeated, so that they are in place whichever slice it is.
+// A slice's words are repeated, so that they are in place whichever slice it is. Less than a word
+// is left at the bottom of one.
 uvec4 pack(uint lanes[LANES]) {
     const int pixels = LANES * SLICES;
     uvec4 texel = uvec4(0);

@@ -9,7 +9,8 @@
 #include "lanes.glsl"
 #include "fetch.glsl"
 
-#define STRIDE_WORDS (LANES * PIXEL_BYTES / 4)
+#define STRIDE (LANES * PIXEL_BYTES)
+#define STRIDE_WORDS (STRIDE / 4)
 
 // Four of the eight words in a and b, starting with number `word` (modulo 4).
 uvec4 slide(uvec4 a, uvec4 b, int word) {
@@ -18,18 +19,25 @@ uvec4 slide(uvec4 a, uvec4 b, int word) {
     return (word & 1) != 0 ? uvec4(head.yzw, two ? b.z : b.x) : head;
 }
 
-// An invocation that reads less than a texel's worth may start in the middle of one.
-#define PHASE (STRIDE_WORDS < 4 ? (here.x * SLICES + slice) * STRIDE_WORDS & 3 : 0)
+// Sixteen bytes of a and the word after it, starting with number `byte` (modulo 4).
+uvec4 shift(uvec4 a, uint next, int byte) {
+    uint bits = uint(8 * (byte & 3));
+    return a >> bits | uvec4(a.yzw, next) << 1 << 31u - bits;
+}
 
+// The first lane's byte in its row. A run that is shorter than a texel may start in the middle of one.
+#define START ((here.x * SLICES + slice) * STRIDE)
+#define PHASE (STRIDE < 16 ? START & 15 : 0)
+
+// Each slice fetches for itself. Texels that were kept for all would crowd a GPU's registers.
 uvec4 texel_at(usampler2D plane, int x, int y) {
-    // Slices that start in one texel make the same fetches, which then move out of their loop.
-    const int words = SLICES * STRIDE_WORDS;
-    int start = (here.x * words >> 2) + (words > 4 ? slice * STRIDE_WORDS >> 2 : 0);
-    ivec2 at = ivec2(start + x, here.y + y);
-#if STRIDE_WORDS < 4 && !LOOPED
-    return slide(fetch(plane, at), fetch(plane, at + ivec2(1, 0)), PHASE);
-#else
+    ivec2 at = ivec2((START >> 4) + x, here.y + y);
+#if STRIDE >= 16 || LOOPED
     return fetch(plane, at);
+#else
+    uvec4 next = fetch(plane, at + ivec2(1, 0));
+    uvec4 words = slide(fetch(plane, at), next, PHASE >> 2 & -max(STRIDE_WORDS, 1));
+    return STRIDE < 4 ? shift(words, slide(next, next, PHASE >> 2).x, PHASE) : words;
 #endif
 }
 
@@ -49,7 +57,7 @@ uvec4 texel_at(usampler2D plane, int x, int y) {
 
 // Rows are unpacked from a word boundary. Index them from the number that is returned.
 int read_row(usampler2D plane, ivec2 offset, out Pixel row[ROW_ROOM]) {
-    int byte = offset.x * PIXEL_BYTES + (LOOPED != 0 ? 4 * PHASE : 0);
+    int byte = offset.x * PIXEL_BYTES + (LOOPED != 0 ? PHASE : 0);
     uint bits = uint(8 * (byte & 3));
     LOAD(0)
     EACH_TEXEL(LOAD_NEXT) EACH_TEXEL(ALIGN) EACH_TEXEL(SHIFT)

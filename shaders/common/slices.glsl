@@ -17,7 +17,9 @@ uniform int slices = SLICES;  // not the constant, or the compiler would unroll 
 uvec4 whole_texel() {
     uvec4 texel = uvec4(0);
     for (slice = 0; slice < slices; slice++) {
-        texel += kernel() * uvec4(equal(ivec4(0, 1, 2, 3) * SLICES / 4, ivec4(slice)));
+        int bit = slice * (128 / SLICES);
+        bvec4 mine = equal(ivec4(0, 32, 64, 96) & -128 / SLICES, ivec4(bit & -32));
+        texel += (kernel() << (bit & 31)) * uvec4(mine);
     }
     return texel;
 }

@@ -1,16 +1,20 @@
 // Arithmetic that gives the same bits on every driver. A Value is added, subtracted and scaled
-// with the ordinary operators, in a variable declared `precise`, and compared with AT_LEAST.
+// with the ordinary operators, in a variable declared `Exact`, and compared with AT_LEAST.
 //
 // An integer pixel is split into LIMBS limbs of LIMB_BITS bits, few enough that no weighted sum
 // overflows 32 bits. Sums are linear, so limbs never meet until a sign is needed. One limb is
 // enough for 8-bit pixels, and for 16-bit pixels unless samples are added up.
 //
-// Floats are combined as differences, so that flat stays flat, and in a fixed order.
+// A GPU multiplies and adds floats in one step. With FLOAT_TAPS, integer pixels are so small that a
+// tap cannot round in a float. With AS_FLOATS nor can any sum of taps, and a Value is a float too.
+//
+// Float pixels are combined as differences, so that flat stays flat, and in a fixed order.
 //
 // These are macros because a kernel uses them a thousand times, and inlining is slow.
 
 #include "lanes.glsl"
 
+#define UNIT (1.0 / float(1 << WEIGHT_BITS))
 #define LIMB_MASK ((1u << LIMB_BITS) - 1u)
 
 // After the carries, the top limb has the sign and the others have only their own bits.
@@ -21,11 +25,15 @@ float join(float high, int limb) {
 
 #if FLOATS
 #define Value float
-#define Weights vec4
-#define TO_VALUE(texel) uintBitsToFloat(texel.x)
 #define WORD(value, limb) floatBitsToUint(value)
 #define AT_LEAST(a, b) ((a) >= (b))
 #define APPROXIMATE(value) (value)
+
+#elif AS_FLOATS
+#define Value float
+#define SPLIT(pixel) float(int(pixel))
+#define AT_LEAST(a, b) ((a) >= (b))
+#define APPROXIMATE(value) ((value) / UNIT)
 
 #elif LIMBS == 1
 #define Value int
@@ -64,15 +72,45 @@ Value carried(Value limbs) {
 float joined(Value limbs) { return join(join(join(float(limbs.w), limbs.z), limbs.y), limbs.x); }
 #endif
 
-// BLEND is the bilinear mix of a 2x2 patch of pixels, less the centre.
+// BLEND is the bilinear mix of a 2x2 patch of pixels, and ORIGIN is the centre on the same scale.
 #if FLOATS
+#define Exact precise float
+#define Weights vec4
+#define WEIGHTS vec4
+#define TO_VALUE(texel) uintBitsToFloat(texel.x)
+#define ORIGIN(centre) 0.0
 // A pixel with no weight may lie outside the image and hold anything, even NaN.
 #define PULL(a, b, weight) (weight == 0.0 ? 0.0 : (b - a) * weight)
-#define BLEND(a, b, c, d, w, centre) ((a - centre) * float(1 << WEIGHT_BITS) + PULL(a, b, w.y) + PULL(a, c, w.z) + PULL(a, d, w.w))
+#define BLEND(a, b, c, d, w, centre) ((a - centre) / UNIT + PULL(a, b, w.y) + PULL(a, c, w.z) + PULL(a, d, w.w))
 #else
-#define Weights ivec4
+#define Exact Value
+#if AS_FLOATS
+#define TO_VALUE(texel) float(int(texel.x)) * UNIT
+#define ORIGIN(centre) SPLIT(centre)
+#else
 #define TO_VALUE(texel) Value(texel)
-#define BLEND(a, b, c, d, w, centre) (SPLIT(a) * w.x + SPLIT(b) * w.y + SPLIT(c) * w.z + SPLIT(d) * w.w - (SPLIT(centre) << WEIGHT_BITS))
+#define ORIGIN(centre) (SPLIT(centre) << WEIGHT_BITS)
 #endif
 
-#define ABSOLUTE(value) (AT_LEAST(value, Value(0)) ? value : -value)
+// By columns, which a tap shares with its mirror image in another lane.
+#define BLEND(a, b, c, d, w, centre) Value(COLUMN(a, w.x, c, w.z) + COLUMN(b, w.y, d, w.w))
+#if FLOAT_TAPS
+#define Weights vec4
+#define WEIGHTS(a, b, c, d) vec4(a, b, c, d) * (AS_FLOATS != 0 ? UNIT : 1.0)
+#if __VERSION__ < 400
+#define fma(a, b, c) (a * b + c)
+#endif
+#define COLUMN(a, p, b, q) fma(float(int(a)), p, float(int(b)) * q)
+#else
+#define Weights ivec4
+#define WEIGHTS ivec4
+#define COLUMN(a, p, b, q) (SPLIT(a) * p + SPLIT(b) * q)
+#endif
+#endif
+
+#define IN_PIXELS(value) (APPROXIMATE(value) * UNIT)
+#if LIMBS == 1
+#define ABSOLUTE abs
+#else
+#define ABSOLUTE(value) (AT_LEAST(value, Value(0)) ? (value) : -(value))
+#endif

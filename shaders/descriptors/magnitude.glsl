@@ -3,19 +3,22 @@
 
 #include "ring.glsl"
 
-Value total[LANES];
+Value total[ABREAST];
+uint words[LANES];
 
 void add_magnitude(int n) {
-    Value samples[LANES];
-    sample_ring(ring_taps[n], samples);
-    LANEWISE(precise Value sum = total[i] + ABSOLUTE(samples[i]); total[i] = sum)
+    Value samples[ABREAST];
+    sample_ring(n, samples);
+    ACROSS(Exact sum = total[i] + ABSOLUTE(samples[i] - CENTRE); total[i] = sum)
+}
+
+void add_up(int lane) {
+    ACROSS(total[i] = Value(0))
+    EACH_POINT(add_magnitude)
+    ACROSS(words[lane + i] = WORD(total[i], LIMB))
 }
 
 uvec4 kernel() {
-    open_ring();
-    LANEWISE(total[i] = Value(0))
-    EACH_POINT(add_magnitude)
-    uint words[LANES];
-    LANEWISE(words[i] = WORD(total[i], LIMB))
+    EACH_RUN(add_up)
     return pack(words);
 }

@@ -22,17 +22,31 @@ uint ones(uint bits) {
 #endif
 }
 
-// run_starts() marks each 1 that follows a 0. A uniform pattern has at most one.
+// A Pattern is the sum of bit(n) over the bits that are set. run_starts() marks each 1 that follows
+// a 0, and a uniform pattern has at most one.
 #if POINTS > 32
 #define Pattern uvec2
 Pattern bit(int n) { return n < 32 ? uvec2(1u << (n & 31), 0) : uvec2(0, 1u << (n & 31)); }
-uint ones(Pattern p) { return ones(p.x) + ones(p.y); }
+uint raw(Pattern p) { return p.x; }
+uint length_of(Pattern p) { return ones(p.x) + ones(p.y); }
 Pattern run_starts(Pattern p) { return p & ~(p << 1 | uvec2(p.y >> POINTS - 33, p.x >> 31)); }
-bool single(Pattern p) { return ones(p) <= 1u; }
+bool single(Pattern p) { return length_of(p) <= 1u; }
 #else
 #define Pattern uint
+#if POINTS > 26
 Pattern bit(int n) { return 1u << n; }
+uint raw(Pattern p) { return p; }
+uint length_of(Pattern p) { return ones(p); }
 Pattern run_starts(Pattern p) { return p & ~(p << 1 | p >> POINTS - 1); }
+#else
+// There is room to count the bits as they are added, and to repeat the last one before the first:
+//
+//     count | bit P-1 ... bit 0 | bit P-1
+Pattern bit(int n) { return (2u << POINTS) + (2u << n) + uint(n == POINTS - 1); }
+uint raw(Pattern p) { return p >> 1 & (1u << POINTS) - 1u; }
+uint length_of(Pattern p) { return p >> POINTS + 1; }
+Pattern run_starts(Pattern p) { return raw(p) & ~p; }
+#endif
 bool single(Pattern p) { return (p & p - 1u) == 0u; }
 #endif
 
@@ -43,19 +57,19 @@ uniform usampler2D rotation_bins;  // indexed by half the rotation, rounded up: 
 uint mapped(Pattern pattern) {
     const uint P = uint(POINTS);
 #if MAPPING == RAW
-    return pattern;
+    return raw(pattern);
 #elif MAPPING == RIU2
-    return single(run_starts(pattern)) ? ones(pattern) : P + 1u;
+    return single(run_starts(pattern)) ? length_of(pattern) : P + 1u;
 #elif MAPPING == U2
     // scikit-image's order: by length of the run, then by where it starts, clockwise.
     uint start = run_starts(pattern);
     uint turn = start <= 1u ? 0u : P - ones(start - 1u);
-    uint index = pattern == 0u ? 0u : 1u + (ones(pattern) - 1u) * P + turn;
+    uint index = pattern == 0u ? 0u : 1u + (length_of(pattern) - 1u) * P + turn;
     return single(start) ? index : P * (P - 1u) + 2u;
 #else
-    uint smallest = pattern;
+    uint bits = raw(pattern), smallest = bits;
     for (int n = 1; n < POINTS; n++) {
-        smallest = min(smallest, (pattern >> n | pattern << POINTS - n) & 0xFFFFFFFFu >> 32 - POINTS);
+        smallest = min(smallest, (bits >> n | bits << POINTS - n) & 0xFFFFFFFFu >> 32 - POINTS);
     }
 #if MAPPING == RI
     return smallest;

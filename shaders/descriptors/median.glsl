@@ -7,8 +7,8 @@
 uniform usampler2D source;
 
 // The network's instructions. Wire n is the variable wn.
-#define ROW(y) Pixel row##y[ROW_ROOM]; read_row(source, ivec2(0, y), row##y);
-#define INPUT(n, x, y) Pixel w##n = row##y[x];
+#define FETCH(x, y) uvec4 texel##x##_##y = texel_at(source, x, y);
+#define INPUT(n, x, y, texel_x) Pixel w##n = UNPACK(texel##texel_x##_##y, x);
 #define LOW(n, a, b) Pixel w##n = min(w##a, w##b);
 #define HIGH(n, a, b) Pixel w##n = max(w##a, w##b);
 #define OUTPUT(lane, n) medians[lane] = TO_BITS(w##n);

@@ -2,7 +2,8 @@
 // P, centre and ring(n), in the image's own units. All of its names begin with user_.
 //
 // PLACE  the code's place value in a joint bin number; with CHAINED, `earlier` has the other digits
-// PLAIN  1 if pixels are the image's own values, and so small that a float holds any sample exactly
+//
+// With AS_FLOATS, the samples are the image's own values as they come.
 
 const int user_P = POINTS;
 float user_centre;
@@ -16,7 +17,8 @@ float user_ring(int n);
 uniform usampler2D earlier, levels;
 
 float origin, scale;  // a pixel's own value is origin + scale * pixel
-float centres[LANES], seen[POINTS * LANES];
+float centres[ABREAST], seen[POINTS * ABREAST];
+uint bin[LANES];
 
 // One lane's samples. An index that is not constant costs a choice among all of an array, so this
 // one is short, and `seen` is reached only from unrolled code, even when the taps are uniforms.
@@ -26,60 +28,53 @@ Pattern pattern;
 // Any n counts round the ring. The remainder of a negative number is undefined.
 float user_ring(int n) { return around[uint(n + 1024 * POINTS) % uint(POINTS)]; }
 
-const float unit = 1.0 / float(1 << WEIGHT_BITS);
-
-#if PLAIN
-// No product or sum can round, so floats are mixed in any order.
-#define PART(across, down, weight) float(int(AT(ring, across, down))) * (float(weight) * unit)
-#define MIXED PART(i, 0, w.x) + PART(i + 1, 0, w.y) + PART(i, 1, w.z) + PART(i + 1, 1, w.w)
-void see(int n) {
-    ivec4 tap = ring_taps[n];
-    OPEN(ring, tap)
-    WEIGHTS(tap)
-    LANEWISE(seen[n * LANES + i] = MIXED)
-}
+#if AS_FLOATS
+#define OWN_VALUE(value) (value)
 #else
 // A sample is rounded away from the centre if need be, so it compares with that as in rlbp.
+#define OWN_VALUE(value) own_value(APPROXIMATE(value - CENTRE), centres[i])
 float own_value(float difference, float middle) {
     const float last_place = 1.0 / float(1 << 23), tiny = 1e-37;
     float least = max(abs(middle) * last_place, tiny);
-    precise float value = middle + sign(difference) * max(abs(difference) * (unit * scale), least);
+    precise float value = middle + sign(difference) * max(abs(difference) * (UNIT * scale), least);
     return value;
-}
-
-void see(int n) {
-    Value samples[LANES];
-    take_sample(n, samples);
-    LANEWISE(seen[n * LANES + i] = own_value(APPROXIMATE(samples[i]), centres[i]))
 }
 #endif
 
-void ask(int n) { pattern |= bit(n) * uint(user_bit(n)); }
+void see(int n) {
+    Value samples[ABREAST];
+    take_sample(n, samples);
+    ACROSS(seen[n * ABREAST + i] = OWN_VALUE(samples[i]))
+}
+
+void ask(int n) { pattern += user_bit(n) ? bit(n) : Pattern(0); }
 
 uint code_of(int i) {
-#define COPY(n) around[n] = seen[n * LANES + i]
+#define COPY(n) around[n] = seen[n * ABREAST + i]
     UNROLLED(COPY)
     user_centre = centres[i];
-    pattern = 0u;
+    pattern = Pattern(0);
     UNROLLED(ask)
     return PLACE * mapped(pattern);
 }
 
-uvec4 kernel() {
-    open_ring();
-#if PLAIN
-    LANEWISE(centres[i] = float(int(centre[i])))
+void code(int lane) {
+#if AS_FLOATS
+    ACROSS(centres[i] = CENTRE)
 #else
-    vec4 level = uintBitsToFloat(texelFetch(levels, ivec2(0, here.y), 0));
-    origin = level[UNITS_COLUMN];
-    scale = level[UNITS_COLUMN + 1];
-    LANEWISE(precise float value = origin + scale * float(centre[i]); centres[i] = value)
+    ACROSS(precise float value = origin + scale * float(centre[i]); centres[i] = value)
 #endif
     UNROLLED(see)
-    uint bin[LANES];
-    LANEWISE(bin[i] = code_of(i))
+    ACROSS(bin[lane + i] = code_of(i))
+}
+
+uvec4 kernel() {
+    vec4 level = uintBitsToFloat(fetch(levels, ivec2(0, here.y)));
+    origin = level[UNITS_COLUMN];
+    scale = level[UNITS_COLUMN + 1];
+    EACH_RUN(code)
 #if CHAINED
-    return pack(bin) + texelFetch(earlier, here, 0);
+    return pack(bin) + fetch(earlier, here);
 #else
     return pack(bin);
 #endif

@@ -5,27 +5,26 @@
 
 uniform float cuts[VAR_LEVELS];
 
-float moved[LANES], squares[LANES];
-uint variance_levels[LANES];
+float moved[ABREAST], squares[ABREAST];
+uint variance_levels[ABREAST];
 
-void clear_variance() { LANEWISE(moved[i] = squares[i] = 0.0) }
+void clear_variance() { ACROSS(moved[i] = squares[i] = 0.0) }
 
-void add_to_variance(Value samples[LANES]) {
-    const float unit = 1.0 / float(1 << WEIGHT_BITS);
-    LANEWISE(float d = APPROXIMATE(samples[i] - first[i]) * unit; moved[i] += d; squares[i] += d * d)
+void add_to_variance(Value samples[ABREAST]) {
+    ACROSS(float d = IN_PIXELS(samples[i] - first[i]); moved[i] += d; squares[i] += d * d)
 }
 
 // `factor` gives the whole image a variance of 1.
 void find_variance_levels(float factor) {
     const float P = float(POINTS);
-    float variances[LANES];
-    LANEWISE(variances[i] = max((squares[i] - moved[i] * moved[i] / P) / P, 0.0))
+    float variances[ABREAST];
+    ACROSS(variances[i] = max((squares[i] - moved[i] * moved[i] / P) / P, 0.0))
 #if VAR_LEVELS == 1
-    LANEWISE(variance_levels[i] = floatBitsToUint(variances[i]))
+    ACROSS(variance_levels[i] = floatBitsToUint(variances[i]))
 #else
-    LANEWISE(variances[i] *= factor; variance_levels[i] = 0u)
+    ACROSS(variances[i] *= factor; variance_levels[i] = 0u)
     for (int n = 0; n < VAR_LEVELS - 1; n++) {
-        LANEWISE(variance_levels[i] += uint(variances[i] >= cuts[n]))
+        ACROSS(variance_levels[i] += uint(variances[i] >= cuts[n]))
     }
 #endif
 }

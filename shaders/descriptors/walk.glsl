@@ -8,22 +8,14 @@
 #include "blocks.glsl"
 #include "counters.glsl"
 
-// Two texels of each of the ring's rows, and room for the next. Packed, they fit in registers.
-uvec4 walked[2 * RING_ROW_COUNT + 2];
-
-#define MOVE_UP(n, y) walked[2 * n] = walked[2 * n + 2]; walked[2 * n + 1] = walked[2 * n + 3];
+// The ring's texels are two of each row, in order.
 void step_down(int y) {
-    walked[2 * RING_ROW_COUNT] = texel_at(plane, 0, y);
-    walked[2 * RING_ROW_COUNT + 1] = texel_at(plane, 1, y);
-    RING_ROWS(MOVE_UP)
+    for (int n = 0; n < 4; n++) texels[n] = texels[n + 2];
+    FETCH(4, plane, 0, y)
+    FETCH(5, plane, 1, y)
 }
 
-#define UNPACK_PIXEL(n, texel) ring_rows[row * ROW_ROOM + n] = UNPACK(walked[2 * row + texel], n);
-#define UNPACK_ROW(n, y) { const int row = n; EACH_PIXEL(UNPACK_PIXEL) }
-void fetch_ring() {
-    step_down(2);
-    RING_ROWS(UNPACK_ROW)
-}
+void fetch_first() { step_down(2); }
 
 uvec4 kernel() {
     ivec2 entry = here;

@@ -205,6 +205,7 @@ class Device:
     def _link(self, kernel: Kernel, files: tuple[str, ...]) -> Program | str:
         """The program, or why there is none."""
         version = 430 if len(files) == 1 else 400 if self.context.version_code >= 400 else 330
+        kernel = kernel._replace(macros=(*kernel.macros, ("SOFTWARE", str(int(self.software)))))
         names: list[str] = []
         texts = [
             assemble(file, Kernel("", ()) if file == "cover.vert" else kernel, version, names)
@@ -233,7 +234,10 @@ class Device:
             program = self.program(kernel, "cover.vert", "stage.frag")
             program.bind(inputs)
             framebuffer = target.surface.framebuffer
-            framebuffer.viewport = 0, band.start, target.texels, len(band)
+            # A driver cuts the triangle in two, and shades the seam twice. Most of it now misses.
+            side = max(target.texels, band.stop)
+            framebuffer.viewport = 0, 0, side, side
+            framebuffer.scissor = 0, band.start, target.texels, len(band)
             framebuffer.use()
             with self.timing(kernel.name):
                 program.vertices.render(moderngl.TRIANGLES, 3)

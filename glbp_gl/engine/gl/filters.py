@@ -58,6 +58,6 @@ def channel_kernel(source: Format, bands: int, channel: Channel) -> tuple[Kernel
 
 @lru_cache
 def median_kernel(dtype: str, side: int, most_lanes: int) -> Kernel:
-    network = median_network(side, lane_count(dtype, most_lanes))
+    network = median_network(side, lane_count(dtype, most_lanes), lane_count(dtype))
     macros = row_packing(dtype, dtype, side - 1, most_lanes)
     return Kernel.of("median", SIDE=side, NETWORK=network, **macros)

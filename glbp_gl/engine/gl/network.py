@@ -6,6 +6,7 @@ halved, down to single lanes (the idea of Adams, "Fast median filters using sepa
 networks", 2021).
 """
 
+import itertools
 from functools import cache
 
 from glbp_gl.engine.gl.source import calls
@@ -59,14 +60,15 @@ class _Network:
 
 
 @cache
-def median_network(side: int, lanes: int) -> str:
+def median_network(side: int, lanes: int, per_texel: int) -> str:
     network = _Network(side)
     outputs = network.medians(range(lanes))
     needed, steps = set(outputs), []
     for (name, a, b), wire in reversed(network.steps.items()):
-        if wire in needed:
+        if wire in needed and name == "INPUT":
+            steps.append(f"{name}({wire},{a},{b},{a // per_texel})")
+        elif wire in needed:
             steps.append(f"{name}({wire},{a},{b})")
-            if name != "INPUT":
-                needed |= {a, b}
-    rows = calls("ROW", [[y] for y in range(side)])
-    return " ".join([rows, *reversed(steps), calls("OUTPUT", enumerate(outputs))])
+            needed |= {a, b}
+    texels = itertools.product(range(-(-(lanes + side - 1) // per_texel)), range(side))
+    return " ".join([calls("FETCH", texels), *reversed(steps), calls("OUTPUT", enumerate(outputs))])

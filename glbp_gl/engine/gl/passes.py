@@ -15,10 +15,11 @@ from glbp_gl.engine.cells import Cells, Projection, View
 from glbp_gl.engine.executor import Levels, Matches, Pending
 from glbp_gl.engine.gl import cascades, matching, reductions
 from glbp_gl.engine.gl.constants import LEVEL_COLUMNS, ROTATION_COLUMNS
-from glbp_gl.engine.gl.device import TEXEL, Device, Plane
+from glbp_gl.engine.gl.device import Device, Plane
 from glbp_gl.engine.gl.filters import box_kernel, box_steps, channel_kernel, median_kernel
-from glbp_gl.engine.gl.kernels import Pass, code_pass, group_codes, magnitude_pass, tally_kernel
-from glbp_gl.engine.gl.lanes import NARROW, Format
+from glbp_gl.engine.gl.kernels import code_pass, group_codes, magnitude_pass, tally_kernel
+from glbp_gl.engine.gl.lanes import Format
+from glbp_gl.engine.gl.ring_kernels import Pass, Shape
 from glbp_gl.engine.gl.window_counts import window_counts
 from glbp_gl.engine.gl.window_scores import window_scores
 from glbp_gl.errors import DescriptorError, DriverError
@@ -39,7 +40,7 @@ class Passes:
     def __init__(self, device: Device, force: str | None = None) -> None:
         self.device, self.force = device, force
         self._counting = force if force in reductions.METHODS else None
-        self._most_lanes = TEXEL if device.software and force != "narrow" else NARROW
+        self._shape = Shape(hardware=not device.software or force == "narrow")
 
     def load(self, pixels: Array, bits: int, channels: tuple[Channel, ...]) -> list[Plane]:
         plane = self.device.upload(pixels.reshape(len(pixels), -1), bits)
@@ -60,7 +61,7 @@ class Passes:
             size = plane.height - height + 1, plane.width - width + 1
             target = Plane(self.device, *size, plane.dtype, plane.bits)
             return self.device.run(
-                median_kernel(plane.dtype.name, width, self._most_lanes), target, source=plane
+                median_kernel(plane.dtype.name, width, self._shape.lanes), target, source=plane
             )
         bits = (((1 << plane.bits) - 1) * smoothing.gain).bit_length()
         dtype = "float32" if plane.dtype.kind == "f" else "uint16" if bits <= 16 else "uint32"
@@ -73,18 +74,14 @@ class Passes:
     def code(self, term: Term, planes: Mapping[Smoothing, Plane], levels: Levels) -> Plane:
         result = None
         own_values = all(_is_plain(code, levels) for code in term.codes if code.user)
-        for number, (ring, _) in enumerate(group_codes(term)):
-            source = planes[ring.smoothing]
+        for number, (ring, members) in enumerate(group_codes(term)):
+            source, codes = planes[ring.smoothing], [term.codes[index] for index in members]
+            shape = self._shape._replace(hot=self._is_hot(term, number, source))
             step = code_pass(
-                term,
-                number,
-                Format(source.dtype.name, source.bits),
-                self._is_hot(term, number, source),
-                own_values,
-                self._most_lanes,
+                term, number, Format(source.dtype.name, source.bits), own_values, shape
             )
             inputs = {"ring_plane": source, "earlier": result, **step.geometry}
-            for code in step.codes:
+            for code in codes:
                 if code.inner is not None:
                     inputs["inner_plane"] = planes[code.inner.smoothing]
                 if not code.ring.points:
@@ -93,10 +90,12 @@ class Passes:
                     inputs["cuts"] = np.append(levels.cuts[code], np.float32(np.inf))
                 if code.mapping == "ri" and not term.native:
                     inputs["rotation_bins"] = self._rotation_bins(code.bits)
-            if levels.values and ("PLAIN", "1") not in step.kernel.macros:
-                inputs["levels"] = self.device.upload(_level_table(step, levels, source.bits))
+            if levels.values and not (codes[0].user and step.as_floats):
+                inputs["levels"] = self.device.upload(
+                    _level_table(step, codes, levels, source.bits)
+                )
             target = self._target(ring, term.margins, source, term.dtype)
-            with self._users_numbers(step.codes[0]) as numbers:
+            with self._users_numbers(codes[0]) as numbers:
                 result = self.device.run(step.kernel, target, **inputs, **numbers)
         assert result is not None
         return result
@@ -119,8 +118,8 @@ class Passes:
         source = Format(plane.dtype.name, plane.bits)
         dtype = "float32" if plane.dtype.kind == "f" else "int32"
         parts = []
-        for limb in range(magnitude_pass(ring, margins, source, 0).limbs):
-            step = magnitude_pass(ring, margins, source, limb)
+        for limb in range(magnitude_pass(ring, margins, source, 0, self._shape).limbs):
+            step = magnitude_pass(ring, margins, source, limb, self._shape)
             target = self._target(ring, margins, plane, dtype)
             self.device.run(step.kernel, target, ring_plane=plane, **step.geometry)
             parts.append((1 << limb * step.limb_bits, target))
@@ -215,10 +214,10 @@ def _level_name(code: Code) -> str | None:
     return rule_of(code).statistic if code.threshold is None else "threshold"
 
 
-def _level_table(step: Pass, levels: Levels, bits: int) -> Array:
+def _level_table(step: Pass, codes: list[Code], levels: Levels, bits: int) -> Array:
     """The `levels` of `code.glsl`: three texels for each row of the sheet."""
     table = np.zeros((len(levels.heights), 12), np.uint32)
-    for code in step.codes:
+    for code in codes:
         if not (name := _level_name(code)):
             continue
         values, column = levels.values[code], LEVEL_COLUMNS[name]

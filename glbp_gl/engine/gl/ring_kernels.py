@@ -1,0 +1,101 @@
+"""The shape of a kernel that samples a ring: its arithmetic, its lanes, and whether it is unrolled."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glbp_gl.descriptors.plan import Ring
+from glbp_gl.descriptors.taps import weight_bits
+from glbp_gl.engine.gl.device import TEXEL
+from glbp_gl.engine.gl.lanes import NARROW, Format, lane_count, row_packing
+from glbp_gl.engine.gl.ring_tables import Rings, tap_macros, tap_uniforms
+from glbp_gl.engine.gl.source import Kernel
+
+# Unrolling makes a kernel two or three times faster, and takes up to a second to compile. Rings
+# with a whole radius and up to these points and radius are unrolled at once; others, up to `_HOT`,
+# when they turn out to be used again and again.
+_UNROLLED = (24, 8), (8, 24)
+_HOT = 32, 16
+_FLOAT_BITS = 24  # of the whole numbers that a float32 holds exactly
+_KEPT_SAMPLES = 32  # that a GPU has registers for, over all its lanes
+
+
+class Shape(NamedTuple):
+    """What suits the device and the work. It changes no result."""
+
+    hardware: bool = False
+    #: Whether the pass has had enough use to be worth unrolling.
+    hot: bool = False
+
+    @property
+    def lanes(self) -> int:
+        return NARROW if self.hardware else TEXEL
+
+
+class Needs(NamedTuple):
+    """What a kernel does with its samples."""
+
+    sums: bool = False  # adds them all up
+    any_sample: bool = False  # reaches for them in an order of its own
+    two_rounds: bool = False
+    floats: bool = False  # would have them as floats, in units of one pixel, if that is exact
+
+
+class Pass(NamedTuple):
+    """One run of a ring kernel."""
+
+    kernel: Kernel
+    geometry: dict[str, Any]  # uniforms, if the kernel is looped
+    limbs: int
+    limb_bits: int
+    as_floats: bool
+
+
+def ring_pass(
+    kernel: Kernel, rings: Rings, source: Format, target: str, needs: Needs, shape: Shape
+) -> Pass:
+    """`kernel`, with the macros of `ring.glsl` and `exact.glsl`."""
+    ring, whole_numbers = rings.ring, source.dtype != "float32"
+    # Weights widen a pixel, and so does adding up taps. Past that, 32 bits hold a sign.
+    added = ((ring.taps if needs.sums else ring.arc) * (1 + ring.rectified) - 1).bit_length()
+    room = 31 - weight_bits(ring) - added
+    limb_bits = room - 1  # and one to spare for carries
+    limbs = -(-source.bits // limb_bits) if whole_numbers and source.bits > room else 1
+    spare = _FLOAT_BITS - source.bits - weight_bits(ring) if whole_numbers else -1
+    as_floats = needs.floats and spare >= added
+    looped = limbs > 2 or not _is_unrolled(ring, shape.hot)
+    most = shape.lanes if looped else _most_lanes(rings, needs, shape)
+    macros = row_packing(source.dtype, target, 1, most)
+    if not looped:
+        # Floats are added up in the ring's own order.
+        by_rows = most <= NARROW and whole_numbers and not needs.any_sample
+        size = np.dtype(source.dtype).itemsize
+        macros |= tap_macros(rings, lane_count(target, most), size, by_rows)
+    sampling = Kernel.of(
+        "ring",
+        POINTS=ring.points,
+        ARC=ring.arc,
+        RECTIFIED=ring.rectified,
+        LOOPED=looped,
+        WEIGHT_BITS=weight_bits(ring),
+        LIMBS=limbs,
+        LIMB_BITS=limb_bits,
+        FLOAT_TAPS=as_floats or (shape.hardware and spare >= 0 and weight_bits(ring) > 0),
+        AS_FLOATS=as_floats,
+        **macros,
+    )
+    kernel = kernel._replace(macros=kernel.macros + sampling.macros)
+    return Pass(kernel, tap_uniforms(rings) if looped else {}, limbs, limb_bits, as_floats)
+
+
+def _is_unrolled(ring: Ring, hot: bool) -> bool:
+    radius, whole = max(ring.radius_x, ring.radius_y), ring.radius_x % 1 == ring.radius_y % 1 == 0
+    limits = (*(_UNROLLED if whole else ()), *([_HOT] if hot else ()))
+    return ring.shape == "square" or any(ring.taps <= p and radius <= r for p, r in limits)
+
+
+def _most_lanes(rings: Rings, needs: Needs, shape: Shape) -> int:
+    if not shape.hardware or (max(rings.margins) == 1 and rings.ring.taps <= 8):
+        return TEXEL  # one lane after another, from three rows that fit in registers
+    fitting = max(_KEPT_SAMPLES // rings.ring.points, 1) if needs.two_rounds else NARROW
+    return min(1 << fitting.bit_length() - 1, NARROW)
