@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 #: A result that the device may still be working on. Calling it waits for it.
 Pending = Callable[[], T]
+#: Exact, if they are sums of integers.
+Totals = list[int] | list[float]
 
 
 def pedestal(channel: Channel, bits: int) -> int:
@@ -60,11 +62,13 @@ class Executor(Protocol[P]):
     def code(self, term: Term, planes: Mapping[Smoothing, P], levels: Levels) -> P:
         """The term's value at each pixel."""
 
-    def magnitudes(self, ring: Ring, margins: Margins, plane: P) -> list[tuple[int, P]]:
-        """Σ|sample - centre| round the ring, as planes to be added with these weights."""
+    def totals(self, plane: P, rectangles: Array, mask: Array | None) -> Pending[Totals]:
+        """The sum of each rectangle."""
 
-    def totals(self, plane: P, rectangles: Array, mask: Array | None) -> list[int] | list[float]:
-        """The sum of each rectangle. Exact for integers."""
+    def magnitudes(
+        self, ring: Ring, margins: Margins, plane: P, rectangles: Array, mask: Array | None
+    ) -> Pending[Totals]:
+        """`totals` of Σ|sample - centre| round the ring."""
 
     def count(self, plane: P, rectangles: Array, mask: Array | None, bins: int) -> Pending[Array]:
         """The histogram of each rectangle, as (rectangles, bins)."""

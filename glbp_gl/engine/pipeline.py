@@ -113,6 +113,11 @@ class Run(Generic[P]):
         self.executor, self.job, self.sheet, self.channel = executor, job, job.sheet, channel
         self.statistics = dict(job.statistics or {})
         self._planes = {Smoothing(): plane}
+        # All are asked for before any is waited for.
+        keys = dict.fromkeys(self._key(t, code) for t in job.plan.terms for code in _measured(t))
+        self._measuring = {
+            key: self._moments(*key[1:]) for key in keys if key not in self.statistics
+        }
 
     def plane(self, smoothing: Smoothing) -> P:
         if smoothing not in self._planes:
@@ -156,20 +161,22 @@ class Run(Generic[P]):
             elif code.threshold is not None:
                 values[code] = threshold_levels(code, self.sheet)
         for code in _measured(term):
-            whole_image = code.levels or not any(code.ring.margins)
-            key = self.channel, code, Margins() if whole_image else term.margins
-            if key not in self.statistics:
-                self.statistics[key] = self._moments(*key[1:])
+            if (key := self._key(term, code)) in self._measuring:
+                self.statistics[key] = self._measuring.pop(key)()
             floats = self.sheet.pixels.dtype.kind == "f"
             values[code] = _level(code, self.statistics[key], floats)
         return Levels(self.sheet.heights, values, self.job.cuts)
+
+    def _key(self, term: Term, code: Code) -> tuple[Channel, Code, Margins]:
+        whole_image = code.levels or not any(code.ring.margins)
+        return self.channel, code, Margins() if whole_image else term.margins
 
     def _within(self, rectangles: Array, top: int, left: int) -> tuple[Array, Array | None]:
         """Rectangles and the mask, moved to a plane that starts at (top, left) of the sheet."""
         mask = None if self.sheet.mask is None else self.sheet.mask[top:, left:]
         return np.maximum(rectangles - np.array((top, left, top, left)), 0), mask
 
-    def _moments(self, code: Code, margins: Margins) -> list[Moments]:
+    def _moments(self, code: Code, margins: Margins) -> Pending[list[Moments]]:
         sheet, ring = self.sheet, code.ring
         interior = sheet.interior(margins)
         # Only a code map can be asked of an image with no interior. Its border then counts too.
@@ -177,18 +184,17 @@ class Run(Generic[P]):
         rectangles = sheet.clip(np.where(empty, sheet.bounds, interior))
         if code.levels:
             values = channel(sheet.pixels, self.channel)
-            return [_spread(part) for part in regions(values, rectangles, sheet.mask)]
+            return lambda: [_spread(part) for part in regions(values, rectangles, sheet.mask)]
         plane = self.plane(ring.smoothing)
         if rule_of(code).statistic == "mean_pixel":
-            parts = [(1, plane)]
             where = self._within(rectangles, ring.smoothing.height // 2, ring.smoothing.width // 2)
+            totals = self.executor.totals(plane, *where)
         else:
-            parts = self.executor.magnitudes(ring, margins, plane)
             where = self._within(rectangles, margins.top, margins.left)
-        sums = [[weight * t for t in self.executor.totals(part, *where)] for weight, part in parts]
-        return [
-            Moments(size * max(ring.points, 1), Fraction(sum(totals)))
-            for size, *totals in zip(sizes(rectangles, sheet.mask), *sums, strict=True)
+            totals = self.executor.magnitudes(ring, margins, plane, *where)
+        return lambda: [
+            Moments(size * max(ring.points, 1), Fraction(total))
+            for size, total in zip(sizes(rectangles, sheet.mask), totals(), strict=True)
         ]
 
 

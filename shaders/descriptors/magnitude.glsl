@@ -1,5 +1,7 @@
 // Limb number LIMB of the sum of |sample - centre| round the ring. Its mean over the image is
 // the threshold of CLBP's magnitude code.
+//
+// Whole numbers are added up over blocks at once. Floats are left in a plane, for the host.
 
 #include "ring.glsl"
 
@@ -18,7 +20,15 @@ void add_up(int lane) {
     ACROSS(words[lane + i] = WORD(total[i], LIMB))
 }
 
+void find_words() { EACH_RUN(add_up) }
+
+#if FLOATS
 uvec4 kernel() {
-    EACH_RUN(add_up)
+    find_words();
     return pack(words);
 }
+#else
+#define SIGNED 1
+#include "blocks.glsl"
+#include "total.glsl"
+#endif

@@ -3,8 +3,10 @@
 // MASKED  1 if only pixels whose bit is set in `mask` count
 
 #include "lanes.glsl"
+#include "fetch.glsl"
 
 uniform usampler2D plane, blocks, mask;
+uniform int block_rows;  // of `blocks`, which lists them column by column
 
 struct Block {
     ivec2 low, high;  // in pixels
@@ -12,7 +14,7 @@ struct Block {
 };
 
 Block block_at(ivec2 entry) {
-    ivec4 texel = ivec4(texelFetch(blocks, entry, 0));
+    ivec4 texel = ivec4(fetch(blocks, entry));
     return Block(texel.xy & 0xFFFF, texel.xy >> 16 & 0xFFFF, texel.z);
 }
 
@@ -22,7 +24,7 @@ uint counted(Block block, ivec2 texel) {
     int low = clamp(block.low.x - x, 0, LANES), high = clamp(block.high.x - x, 0, LANES);
     uint lanes = (1u << high) - 1u & ~((1u << low) - 1u);
 #if MASKED
-    lanes &= texelFetch(mask, ivec2(x >> 7, texel.y), 0)[x >> 5 & 3] >> (x & 31);
+    lanes &= fetch(mask, ivec2(x >> 7, texel.y))[x >> 5 & 3] >> (x & 31);
 #endif
     return lanes;
 }

@@ -7,7 +7,7 @@ uniform int bins;
 uniform ivec2 extent;
 
 void main() {
-    Block block = block_at(ivec2(gl_InstanceID % BLOCK_COLUMNS, gl_InstanceID / BLOCK_COLUMNS));
+    Block block = block_at(ivec2(gl_InstanceID / block_rows, gl_InstanceID % block_rows));
     ivec2 pixel = block.low + ivec2(gl_VertexID % BLOCK_WIDTH, gl_VertexID / BLOCK_WIDTH);
     ivec2 at = ivec2(pixel.x / LANES, pixel.y);
     int lane = pixel.x % LANES;

@@ -6,11 +6,11 @@
 #include "counters.glsl"
 
 uvec4 kernel() {
-    Block block = block_at(ivec2(here.x % BLOCK_COLUMNS, here.y));
-    int group = here.x / BLOCK_COLUMNS;
+    int group = here.y / block_rows;
+    Block block = block_at(ivec2(here.x, here.y - group * block_rows));
     uvec4 counts = uvec4(0);
     for (ivec2 at = ivec2(block.low.x / LANES, block.low.y); at.y < block.high.y; at.y++) {
-        uvec4 texel = texelFetch(plane, at, 0);
+        uvec4 texel = fetch(plane, at);
         uint lanes = counted(block, at);
         LANEWISE(counts += vote(COUNTS(lanes, i) ? UNPACK(texel, i) : NO_BIN, group))
     }

@@ -1,20 +1,21 @@
-// The sum of each block, which is one texel wide, as the sums of the low and the high 16 bits.
-
-#include "blocks.glsl"
+// The sum over each block, which is one run of lanes wide, of the `words` that find_words() sets for
+// `here`. The result is the sums of their low and their high 16 bits, and the high ones may be SIGNED.
 
 #if SIGNED
-#define HALVES(value) uvec2(value & 0xFFFFu, int(value) >> 16)
+#define HALVES(word) uvec2(word & 0xFFFFu, int(word) >> 16)
 #else
-#define HALVES(value) uvec2(value & 0xFFFFu, value >> 16)
+#define HALVES(word) uvec2(word & 0xFFFFu, word >> 16)
 #endif
 
 uvec4 kernel() {
-    Block block = block_at(here);
+    ivec2 entry = here;
+    Block block = block_at(entry);
     uvec2 sums = uvec2(0);
-    for (ivec2 at = ivec2(block.low.x / LANES, block.low.y); at.y < block.high.y; at.y++) {
-        uvec4 texel = texelFetch(plane, at, 0);
-        uint lanes = counted(block, at);
-        LANEWISE(uint value = COUNTS(lanes, i) ? UNPACK(texel, i) : 0u; sums += HALVES(value))
+    for (here = ivec2(block.low.x / LANES, block.low.y); here.y < block.high.y; here.y++) {
+        uint lanes = counted(block, here);
+        find_words();
+        LANEWISE(uint word = COUNTS(lanes, i) ? words[i] : 0u; sums += HALVES(word))
     }
+    here = entry;  // where the compute stage stores the result
     return uvec4(sums, 0, 0);
 }

@@ -3,7 +3,6 @@
 from glbp_gl.engine.cells import CELL, TONE_UNIT
 
 GROUP_WIDTH, GROUP_HEIGHT = 16, 8  # invocations in a workgroup of `stage.comp`
-BLOCK_COLUMNS = 64  # of a reduction's work list
 QUERY_COLUMNS = 16  # of the plane of nearest neighbours
 ROTATION_COLUMNS = 4096  # of the table of `ri` bins
 TONE_HALF = 2  # marks a tone, among the halves 0 and 1 of a texel of counters
@@ -19,7 +18,6 @@ LEVEL_COLUMNS = {
 MACROS = {
     "GROUP_WIDTH": GROUP_WIDTH,
     "GROUP_HEIGHT": GROUP_HEIGHT,
-    "BLOCK_COLUMNS": BLOCK_COLUMNS,
     "QUERY_COLUMNS": QUERY_COLUMNS,
     "ROTATION_COLUMNS": ROTATION_COLUMNS,
     "TONE_HALF": TONE_HALF,

@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from glbp_gl.descriptors.operators import rule_of
-from glbp_gl.descriptors.plan import Code, Margins, Ring, Term
+from glbp_gl.descriptors.plan import Code, Ring, Term
 from glbp_gl.engine.gl.device import TEXEL
 from glbp_gl.engine.gl.lanes import Format
 from glbp_gl.engine.gl.ring_kernels import Needs, Pass, Shape, ring_pass
@@ -95,6 +95,8 @@ def tally_kernel(term: Term, source: Format, masked: bool) -> Kernel | None:
 
 
 @lru_cache(maxsize=64)
-def magnitude_pass(ring: Ring, margins: Margins, source: Format, limb: int, shape: Shape) -> Pass:
-    kernel = Kernel.of("magnitude", LIMB=limb)
-    return ring_pass(kernel, Rings(margins, ring), source, "int32", Needs(sums=True), shape)
+def magnitude_pass(rings: Rings, source: Format, masked: bool, shape: Shape, limb: int) -> Pass:
+    kernel = Kernel.of("magnitude", LIMB=limb, MASKED=masked)
+    # A total has no texel to fill, so it may have any number of lanes, and needs no slices.
+    target = "uint32" if shape.hardware or source.dtype == "float32" else source.dtype
+    return ring_pass(kernel, rings, source, target, Needs(sums=True), shape)

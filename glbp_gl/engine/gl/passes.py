@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from glbp_gl.descriptors.plan import Code, Margins, Ring, Smoothing, Term
 from glbp_gl.descriptors.taps import weight_bits
 from glbp_gl.engine.cascade import Cascade
 from glbp_gl.engine.cells import Cells, Projection, View
-from glbp_gl.engine.executor import Levels, Matches, Pending
+from glbp_gl.engine.executor import Levels, Matches, Pending, Totals
 from glbp_gl.engine.gl import cascades, matching, reductions
 from glbp_gl.engine.gl.constants import LEVEL_COLUMNS, ROTATION_COLUMNS
 from glbp_gl.engine.gl.device import Device, Plane
@@ -20,6 +21,7 @@ from glbp_gl.engine.gl.filters import box_kernel, box_steps, channel_kernel, med
 from glbp_gl.engine.gl.kernels import code_pass, group_codes, magnitude_pass, tally_kernel
 from glbp_gl.engine.gl.lanes import Format
 from glbp_gl.engine.gl.ring_kernels import Pass, Shape
+from glbp_gl.engine.gl.ring_tables import Rings
 from glbp_gl.engine.gl.window_counts import window_counts
 from glbp_gl.engine.gl.window_scores import window_scores
 from glbp_gl.errors import DescriptorError, DriverError
@@ -114,20 +116,28 @@ class Passes:
                 raise
             raise DescriptorError("\n".join(mistakes) or user.failure(str(error))) from None
 
-    def magnitudes(self, ring: Ring, margins: Margins, plane: Plane) -> list[tuple[int, Plane]]:
-        source = Format(plane.dtype.name, plane.bits)
-        dtype = "float32" if plane.dtype.kind == "f" else "int32"
-        parts = []
-        for limb in range(magnitude_pass(ring, margins, source, 0, self._shape).limbs):
-            step = magnitude_pass(ring, margins, source, limb, self._shape)
-            target = self._target(ring, margins, plane, dtype)
-            self.device.run(step.kernel, target, ring_plane=plane, **step.geometry)
-            parts.append((1 << limb * step.limb_bits, target))
-        return parts
+    def magnitudes(
+        self, ring: Ring, margins: Margins, plane: Plane, rectangles: Array, mask: Array | None
+    ) -> Pending[Totals]:
+        source, masked = Format(plane.dtype.name, plane.bits), mask is not None
+        limb_pass = partial(magnitude_pass, Rings(margins, ring), source, masked, self._shape)
+        first = limb_pass(0)
+        inputs = {"ring_plane": plane, **first.geometry}
+        if plane.dtype.kind == "f":
+            target = self._target(ring, margins, plane, "float32")
+            return self.totals(self.device.run(first.kernel, target, **inputs), rectangles, mask)
+        limbs = [
+            reductions.kernel_totals(
+                self.device, limb_pass(n).kernel, first.lanes, rectangles, mask, **inputs
+            )
+            for n in range(first.limbs)
+        ]
+        return lambda: [
+            sum(total << n * first.limb_bits for n, total in enumerate(totals))
+            for totals in zip(*(limb() for limb in limbs), strict=True)
+        ]
 
-    def totals(
-        self, plane: Plane, rectangles: Array, mask: Array | None
-    ) -> list[int] | list[float]:
+    def totals(self, plane: Plane, rectangles: Array, mask: Array | None) -> Pending[Totals]:
         return reductions.totals(self.device, plane, rectangles, mask, self._counting)
 
     def count(

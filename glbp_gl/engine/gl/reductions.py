@@ -1,13 +1,13 @@
 """Histograms and sums of rectangles of a plane."""
 
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import moderngl
 import numpy as np
 
-from glbp_gl.engine.executor import Pending
-from glbp_gl.engine.gl.constants import BLOCK_COLUMNS
+from glbp_gl.engine.executor import Pending, Totals
+from glbp_gl.engine.gl.blocks import cut_up
 from glbp_gl.engine.gl.device import TEXEL, Device, Plane
 from glbp_gl.engine.gl.lanes import packing
 from glbp_gl.engine.gl.source import Kernel
@@ -21,18 +21,11 @@ METHODS = ("tally", "scatter", "atomics", "host")
 
 TALLY_BINS = 64
 _SHARED_COUNTERS = 4096
+_TOTAL_PIXELS = 256  # in a block of a sum
 _SCATTER_BLOCK = 16, 32
 _SCATTER_COLUMNS = 2048
 _BINS_AT_ONCE = 1 << 22
 _SMALL_PLANE = 1 << 17  # below this many pixels, starting one more pass costs more than counting
-
-
-class Blocks(NamedTuple):
-    """Rectangles cut into blocks. Those of rectangle n start at `starts[n]`."""
-
-    table: Plane
-    starts: Array
-    number: int
 
 
 def count(
@@ -89,49 +82,52 @@ def choose(device: Device, plane: Plane, cells: int, bins: int) -> str:
 
 def totals(
     device: Device, plane: Plane, rectangles: Array, mask: Array | None, method: str | None
-) -> list[int] | list[float]:
+) -> Pending[Totals]:
     """The sum of each rectangle. Floats are added on the host, which has float64."""
     if plane.dtype.kind == "f" or method == "host" or (method is None and device.software):
-        return reference.totals(device.read(plane)(), rectangles, mask)
-    blocks = _blocks(device, rectangles, 64, TEXEL // plane.dtype.itemsize)
-    inputs = {"plane": plane, "mask": _packed(device, mask)}
-    kernel = _kernel("total", inputs, SIGNED=plane.dtype.kind == "i")
-    target = Plane(device, blocks.table.height, 4 * BLOCK_COLUMNS, "int32")
-    sums = device.read(device.run(kernel, target, blocks=blocks.table, **inputs))().reshape(-1, 4)
-    halves = np.add.reduceat(sums[:, :2], blocks.starts, dtype=np.int64).tolist()
-    return [int(low + (high << 16)) for low, high in halves]
+        read = device.read(plane)
+        return lambda: reference.totals(read(), rectangles, mask)
+    kernel = _cached_kernel("pixel_total", plane.dtype.name, mask is not None)
+    return kernel_totals(
+        device, kernel, TEXEL // plane.dtype.itemsize, rectangles, mask, plane=plane
+    )
+
+
+def kernel_totals(
+    device: Device, kernel: Kernel, lanes: int, rectangles: Array, mask: Array | None, **inputs: Any
+) -> Pending[list[int]]:
+    """Each rectangle's sum of what a kernel that ends in `total.glsl` works out for its pixels."""
+    blocks = cut_up(device, rectangles, _TOTAL_PIXELS // lanes, lanes)
+    inputs |= {"mask": _packed(device, mask), **blocks.uniforms}
+    read = device.read(device.run(kernel, blocks.target(device, "int32"), **inputs))
+    return lambda: [
+        low + (high << 16) for low, high, _, _ in blocks.added(read(), "int64").tolist()
+    ]
 
 
 def _tally(
     device: Device, inputs: dict[str, Any], rectangles: Array, bins: int, coder: Kernel | None
 ) -> Pending[Array]:
     lanes = TEXEL // inputs["plane"].dtype.itemsize
-    blocks = _blocks(device, rectangles, 255 // lanes, lanes)
-    rows, groups = blocks.table.height, -(-bins // TEXEL)
-    target = Plane(device, rows, groups * BLOCK_COLUMNS * TEXEL, "uint8")
+    blocks = cut_up(device, rectangles, 255 // lanes, lanes)
+    target = blocks.target(device, "uint8", -(-bins // TEXEL))
     kernel = coder or _kernel("tally", inputs)
-    read = device.read(device.run(kernel, target, blocks=blocks.table, **inputs))
-
-    def finish() -> Array:
-        counts = read().reshape(rows, groups, BLOCK_COLUMNS, TEXEL).transpose(1, 3, 0, 2)
-        by_bin = counts.reshape(groups * TEXEL, -1)[:bins]
-        return np.add.reduceat(by_bin, blocks.starts, axis=1, dtype=np.uint32).T
-
-    return finish
+    read = device.read(device.run(kernel, target, **blocks.uniforms, **inputs))
+    return lambda: blocks.added(read(), "uint32")[:, :bins]
 
 
 def _atomics(
     device: Device, inputs: dict[str, Any], rectangles: Array, bins: int
 ) -> Pending[Array]:
-    blocks = _blocks(device, rectangles, 128, 512)
+    blocks = cut_up(device, rectangles, 128, 512)
     fitting = _SHARED_COUNTERS // bins
     kernel = _kernel("atomics", inputs, SHARED=_SHARED_COUNTERS if fitting else 0)
     copies = min(32, 1 << max(fitting.bit_length() - 1, 0))
     program = device.program(kernel, "atomics.comp")
-    program.bind({"blocks": blocks.table, "bins": bins, "copies": copies, **inputs})
+    program.bind({**blocks.uniforms, "bins": bins, "copies": copies, **inputs})
     histograms = device.context.buffer(np.zeros(len(rectangles) * bins, np.uint32), dynamic=True)
     histograms.bind_to_storage_buffer(0)
-    device.dispatch(kernel.name, program, (min(blocks.number, BLOCK_COLUMNS), blocks.table.height))
+    device.dispatch(kernel.name, program, (blocks.table.texels, blocks.table.height))
     return lambda: np.frombuffer(histograms.read(), np.uint32).reshape(-1, bins)
 
 
@@ -139,14 +135,14 @@ def _scatter(
     device: Device, inputs: dict[str, Any], rectangles: Array, bins: int
 ) -> Pending[Array]:
     height, width = _SCATTER_BLOCK
-    blocks = _blocks(device, rectangles, height, width)
+    blocks = cut_up(device, rectangles, height, width)
     context, length = device.context, len(rectangles) * bins
     extent = min(length, _SCATTER_COLUMNS), -(-length // _SCATTER_COLUMNS)
     kernel = _kernel("scatter", inputs, BLOCK_WIDTH=width)
     program = device.program(kernel, "scatter.vert", "scatter.frag")
     texture = context.texture(extent, 1, dtype="f4")
     framebuffer = context.framebuffer([texture])
-    program.bind({"blocks": blocks.table, "bins": bins, "extent": extent, **inputs})
+    program.bind({**blocks.uniforms, "bins": bins, "extent": extent, **inputs})
     framebuffer.use()
     framebuffer.clear()
     context.enable(moderngl.BLEND)
@@ -170,23 +166,3 @@ def _cached_kernel(name: str, dtype: str, masked: bool, **macros: int) -> Kernel
 
 def _packed(device: Device, mask: Array | None) -> Plane | None:
     return None if mask is None else device.upload(np.packbits(mask, axis=1, bitorder="little"))
-
-
-def _blocks(device: Device, rectangles: Array, height: int, width: int) -> Blocks:
-    """Blocks are cut at multiples of `width`. An empty rectangle gets one empty block."""
-
-    def make() -> Blocks:
-        top, left, bottom, right = rectangles.T
-        across = np.maximum(-(-right // width) - left // width, 1)
-        numbers = across * np.maximum(-((top - bottom) // height), 1)
-        starts = np.cumsum(numbers) - numbers
-        cell = np.repeat(np.arange(len(rectangles)), numbers)
-        row, column = np.divmod(np.arange(len(cell)) - starts[cell], across[cell])
-        y, x = top[cell] + row * height, (left[cell] // width + column) * width
-        table = np.zeros((-(-len(cell) // BLOCK_COLUMNS) * BLOCK_COLUMNS, 4), np.uint32)
-        table[: len(cell), 0] = np.maximum(x, left[cell]) | np.minimum(x + width, right[cell]) << 16
-        table[: len(cell), 1] = y | np.minimum(y + height, bottom[cell]) << 16
-        table[: len(cell), 2] = cell
-        return Blocks(device.upload(table.reshape(-1, 4 * BLOCK_COLUMNS)), starts, len(cell))
-
-    return device.constant(("blocks", rectangles.tobytes(), height, width), make)

@@ -1,4 +1,4 @@
-"""The shape of a kernel that samples a ring: its arithmetic, its lanes, and whether it is unrolled."""
+"""The shape of a kernel that samples a ring: its arithmetic, its lanes and its loops."""
 
 from typing import Any, NamedTuple
 
@@ -46,6 +46,7 @@ class Pass(NamedTuple):
 
     kernel: Kernel
     geometry: dict[str, Any]  # uniforms, if the kernel is looped
+    lanes: int
     limbs: int
     limb_bits: int
     as_floats: bool
@@ -65,12 +66,12 @@ def ring_pass(
     as_floats = needs.floats and spare >= added
     looped = limbs > 2 or not _is_unrolled(ring, shape.hot)
     most = shape.lanes if looped else _most_lanes(rings, needs, shape)
-    macros = row_packing(source.dtype, target, 1, most)
+    lanes, macros = lane_count(target, most), row_packing(source.dtype, target, 1, most)
     if not looped:
         # Floats are added up in the ring's own order.
         by_rows = most <= NARROW and whole_numbers and not needs.any_sample
         size = np.dtype(source.dtype).itemsize
-        macros |= tap_macros(rings, lane_count(target, most), size, by_rows)
+        macros |= tap_macros(rings, lanes, size, by_rows)
     sampling = Kernel.of(
         "ring",
         POINTS=ring.points,
@@ -85,7 +86,7 @@ def ring_pass(
         **macros,
     )
     kernel = kernel._replace(macros=kernel.macros + sampling.macros)
-    return Pass(kernel, tap_uniforms(rings) if looped else {}, limbs, limb_bits, as_floats)
+    return Pass(kernel, tap_uniforms(rings) if looped else {}, lanes, limbs, limb_bits, as_floats)
 
 
 def _is_unrolled(ring: Ring, hot: bool) -> bool:

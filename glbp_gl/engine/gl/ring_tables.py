@@ -1,4 +1,4 @@
-"""Where a ring's taps lie: as uniforms for `ring_looped.glsl`, or macros for `ring_unrolled.glsl`."""
+"""Where a ring's taps lie: uniforms for `ring_looped.glsl`, or macros for `ring_unrolled.glsl`."""
 
 from collections.abc import Iterable
 from itertools import chain
@@ -51,7 +51,7 @@ def tap_uniforms(rings: Rings) -> dict[str, Any]:
 
 
 def tap_macros(rings: Rings, lanes: int, pixel_bytes: int, by_rows: bool) -> dict[str, object]:
-    """With `by_rows`, all lanes take the points together, from the top of the ring to the bottom."""
+    """With `by_rows`, all lanes take the points together, from the ring's top to its bottom."""
     ring, window = rings.ring, _Window(rings, lanes, pixel_bytes, lanes if by_rows else 1)
     centre, pixel = window.place(ring), window.place(rings.pixel or ring)
     taps = [(one, tap) for one in (ring, rings.inner) if one for tap in ring_taps(one)]

@@ -13,7 +13,7 @@ from glbp_gl.descriptors.plan import Margins, Ring, Smoothing, Term
 from glbp_gl.engine.cascade import Cascade, integral_image
 from glbp_gl.engine.cells import Cells, Projection, View
 from glbp_gl.engine.distances import between
-from glbp_gl.engine.executor import Levels, Matches, Pending, pedestal
+from glbp_gl.engine.executor import Levels, Matches, Pending, Totals, pedestal
 from glbp_gl.engine.reference import windows as reference_windows
 from glbp_gl.engine.reference.cascades import stages_passed
 from glbp_gl.engine.reference.codes import Sampled, added, magnitudes
@@ -48,13 +48,13 @@ class Reference:
         joint = added([digit * term.place_value(n) for n, digit in enumerate(digits)])
         return joint.astype(term.dtype)
 
-    def magnitudes(self, ring: Ring, margins: Margins, plane: Array) -> list[tuple[int, Array]]:
-        return [(1, magnitudes(ring, margins, plane))]
+    def totals(self, plane: Array, rectangles: Array, mask: Array | None) -> Pending[Totals]:
+        return lambda: totals(plane, rectangles, mask)
 
-    def totals(
-        self, plane: Array, rectangles: Array, mask: Array | None
-    ) -> list[int] | list[float]:
-        return totals(plane, rectangles, mask)
+    def magnitudes(
+        self, ring: Ring, margins: Margins, plane: Array, rectangles: Array, mask: Array | None
+    ) -> Pending[Totals]:
+        return self.totals(magnitudes(ring, margins, plane), rectangles, mask)
 
     def count(
         self, plane: Array, rectangles: Array, mask: Array | None, bins: int
@@ -116,7 +116,7 @@ def count(plane: Array, rectangles: Array, mask: Array | None, bins: int) -> Arr
     return np.array([np.bincount(part.ravel(), minlength=bins) for part in parts])
 
 
-def totals(plane: Array, rectangles: Array, mask: Array | None) -> list[int] | list[float]:
+def totals(plane: Array, rectangles: Array, mask: Array | None) -> Totals:
     parts = regions(plane, rectangles, mask)
     if plane.dtype.kind == "f":
         return [float(part.sum(dtype=np.float64)) for part in parts]
