@@ -22,7 +22,7 @@ def prepare(session: Session, area: Rect, viewport: Viewport) -> None:
     """Bring the pixels in view to the device, and code them if anything will show codes."""
     session.canvas.look_at(viewport.visible(session.panes(area)[0]))
     if session.exploring or session.view not in _PLAIN_VIEWS:
-        session.scene.analyse([*session.terms(), session.operator.term])
+        session.scene.analyse([*session.terms(), session.term])
 
 
 def shows_results(session: Session) -> bool:
@@ -65,7 +65,7 @@ def _looks(
 ) -> list[tuple[Rect, Look]]:
     """The parts of a pane, and how each is drawn."""
     if session.lit:
-        return [(pane, Look(session.operator.term, 0, lit=session.lit))]
+        return [(pane, Look(session.term, 0, lit=session.lit))]
     if view in _PLAIN_VIEWS:
         return [(pane, plain)]
     if view == "overlay":

@@ -23,7 +23,7 @@ class Helper:
         #: Called from another thread when a result is ready.
         self.wake: Callable[[], None] = lambda: None
         self.request: Request | None = None
-        self._process, self._thread = Process(), ThreadPoolExecutor(1, "glbp teacher")
+        self._process, self._thread = Process(), ThreadPoolExecutor(1, "glbp helper")
         self._backend, self.software, self._prepared = backend, software, False
         self._future: Future[Any] = Future()
 

@@ -142,7 +142,7 @@ def _codes(session: Session, is_fast: bool) -> None:
     if session.lossy and session.view == "overlay":
         session.fades = imgui.checkbox("Fade where it is flat", session.fades)[1]
         tip("In flat parts of compressed video, codes show only the codec's blocks")
-    detail, term = session.canvas.detail, session.operator.term
+    detail, term = session.canvas.detail, session.term
     whole = "Histogram" if detail.box == session.sight.box else "Histogram near the view"
     imgui.separator_text("Histogram of the selection" if session.selection else whole)
     region = session.selection and detail.inner(session.selection)

@@ -12,6 +12,7 @@ from glbp_gl.app.tables import printable
 from glbp_gl.app.tasks import Task
 from glbp_gl.app.tasks.lessons import Box, Sight
 from glbp_gl.app.viewer.canvas import Canvas
+from glbp_gl.app.viewer.compiling import Compiler
 from glbp_gl.app.viewer.helper import Helper
 from glbp_gl.app.viewer.messages import Messages
 from glbp_gl.app.viewer.operator import THE_FOUR, Operator
@@ -41,7 +42,7 @@ class Session:
         self.say, self.canvas = self._messages.say, Canvas(self.scene)
         self.reloader, self.slices = Reloader(self.scene, self.say), TimeSlices(self.scene)
         self.operator, self.four = self.reloader.compiled(operator), list(THE_FOUR)
-        self.viewport = Viewport()
+        self.compiler, self.viewport = Compiler(self.scene, operator.term), Viewport()
         self.view, self.opacity, self.wash, self.wipe = "overlay", 0.6, 0.4, 0.5
         self.exploring = True  # the codes, and not working at the teacher's task
         self.peeking = False  # at the source, while a key is held
@@ -108,6 +109,7 @@ class Session:
     def advance(self, wait: float = 0) -> bool:
         """Take the frame that is due. Returns whether there was one."""
         self.operator = self.reloader.refreshed(self.operator)
+        self.compiler.collect()
         self._change_source()
         frames = self.frames
         if not self.is_held and (frame := self.player.take(wait)):
@@ -188,12 +190,21 @@ class Session:
             return [(UNKNOWN, "no signal")]
         return self.teacher.judged.verdicts() if self.teacher.judged else []
 
+    @property
+    def term(self) -> Term:
+        """The operator's, unless that is still being compiled."""
+        return self.compiler.drawable(self.operator.term)
+
+    def finish_compiling(self) -> None:
+        while self.terms() and self.term and self.compiler.collect(wait=True):
+            pass
+
     def terms(self) -> list[Term]:
         """One for each pane."""
         if self.view != "four":
-            return [self.operator.term]
+            return [self.term]
         try:
-            return self.operator.the_four(self.four)
+            return [self.compiler.drawable(term) for term in self.operator.the_four(self.four)]
         except DescriptorError as error:
             self.say(str(error))
             self.four = list(THE_FOUR)
@@ -213,6 +224,7 @@ class Session:
         if self._incoming:
             self._incoming[0].close()
         self.teacher.close()
+        self.compiler.close()
 
 
 def _sight(frame: Frame, source: str) -> Sight:

@@ -8,6 +8,7 @@ from glbp_gl.app.tables import printable
 from glbp_gl.app.tasks import Finding
 from glbp_gl.app.viewer import commands, drawing
 from glbp_gl.app.viewer.dialogs import Dialogs
+from glbp_gl.app.viewer.helper import Helper
 from glbp_gl.app.viewer.loupe import draw_loupe
 from glbp_gl.app.viewer.overlays import draw_overlays
 from glbp_gl.app.viewer.panel import draw_panel
@@ -52,7 +53,8 @@ class Viewer:
         self._title, self._capture = "", False
         window.on_key = lambda key: commands.press(self, key)
         window.on_drop = lambda paths: session.attempt(session.open, paths)
-        session.player.wake = session.teacher.helper.wake = window.wake
+        compiling = session.compiler.helper = Helper(None, session.scene.device.software)
+        session.player.wake = session.teacher.helper.wake = compiling.wake = window.wake
 
     @property
     def frame_rate(self) -> float:
@@ -89,6 +91,7 @@ class Viewer:
                 window.events,
                 session.notices(),
                 session.operator,
+                session.terms(),
                 session.reloader.problem,
                 session.teacher.activity,
                 round(session.teacher.progress or 0, 2),
@@ -202,6 +205,7 @@ class Viewer:
         self.session.viewport.magnify(self.session.panes(self.area)[0], factor)
 
     def copy_pixel(self) -> None:
+        self.session.finish_compiling()
         if not (probed := self._probed()):
             self.session.say("point at the image first")
             return
@@ -211,6 +215,7 @@ class Viewer:
         self.session.say(f"copied pixel {probed[0].x}, {probed[0].y}")
 
     def screenshot(self, whole_window: bool) -> None:
+        self.session.finish_compiling()
         if whole_window:
             self._capture = True
         else:
