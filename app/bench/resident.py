@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from glbp_gl.app.bench.host_time import host_times
 from glbp_gl.app.bench.operators import whole_job
 from glbp_gl.app.bench.timing import Photo, best, pass_times
 from glbp_gl.app.media.sample import ASSETS
@@ -40,6 +41,7 @@ def rows(photo: Photo, backend: Backend) -> Iterator[Row]:
         ),
         ("features from a host array", 100 * from_host / upload, "% of upload", "80"),
         ("4K RGB frame to a label", label, "ms", "under 4"),
+        *host_times(photo, backend),
     ]
     return (dict(zip(COLUMNS, row, strict=True)) for row in measured)
 

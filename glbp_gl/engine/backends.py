@@ -11,8 +11,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 
-from glbp_gl.engine.executor import Pending
+from glbp_gl.engine.executor import QUICK, Pending
 from glbp_gl.engine.gl import hosts
+from glbp_gl.engine.pipeline import Job
 from glbp_gl.engine.reference.executor import Reference
 from glbp_gl.engine.sheets import Capacity
 from glbp_gl.errors import BackendError, DriverError, one_of
@@ -33,6 +34,7 @@ _NUMPY = Capacity(1 << 14, 1 << 12, 1 << 17)
 _SOFTWARE_PIXELS = 9 << 18
 _HARDWARE_PIXELS = 1 << 24
 _COLUMNS = 1 << 14
+_FIRST_NUMPY_PIXELS = 1 << 17  # which take it about as long as loading programs from the cache
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Backend:
     falls_back: bool = False
 
     def run(self, step: Step[T], job: Any) -> T:
-        if self.name == "numpy":
+        if self.name == "numpy" or self._numpy_is_sooner(job):
             return step(Reference(), job)()
         from glbp_gl.engine.gl import offscreen
 
@@ -68,7 +70,7 @@ class Backend:
             return
         from glbp_gl.engine.gl import offscreen
 
-        call = _state.host().call
+        call, _state.numpy_pixels = _state.host().call, 0
 
         def start(job: Any) -> Pending[T]:
             try:
@@ -86,6 +88,23 @@ class Backend:
             assert pending is not None
             yield pending()
 
+    def starting_soon(self) -> "Backend":
+        """This backend, for work with many programs, whose user waits for the first answer.
+
+        Compiling those takes a software driver seconds. So a process's first call, if small, goes to
+        NumPy, and its first megapixels to kernels that compile quickly. The bits are the same.
+        """
+        if _state.numpy_pixels < _FIRST_NUMPY_PIXELS:  # one who asks again will ask often
+            _state.numpy_pixels = 0
+        plain = self.info.get("software") and not self.force
+        return dataclasses.replace(self, force=QUICK) if plain else self
+
+    def _numpy_is_sooner(self, job: Any) -> bool:
+        if self.force != QUICK or not self.falls_back or not isinstance(job, Job):
+            return False
+        _state.numpy_pixels -= len(job.sheet.pixels) * job.sheet.pixels.shape[1]
+        return _state.numpy_pixels >= 0 and job.has_exact_twin
+
     def _next(self, error: DriverError) -> "Backend":
         if not self.falls_back:
             raise error
@@ -98,6 +117,7 @@ class _State:
         self.forked = forked
         self.lock = threading.RLock()
         self.backends: dict[str, Backend] = {}
+        self.numpy_pixels = _FIRST_NUMPY_PIXELS  # that are left
         self.notified: set[str] = set()
         self._host: hosts.Host | None = None
 

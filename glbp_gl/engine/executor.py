@@ -21,6 +21,9 @@ Pending = Callable[[], T]
 #: Exact, if they are sums of integers.
 Totals = list[int] | list[float]
 
+#: Asks a backend for its first answers soon, and not for its best rate. See `Backend.starting_soon`.
+QUICK = "quick"
+
 
 def pedestal(channel: Channel, bits: int) -> int:
     """How far below 0 the channel can go, for bands of so many bits."""

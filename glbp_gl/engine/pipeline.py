@@ -57,6 +57,11 @@ class Job(NamedTuple):
         return Job(self.sheet.specimen(rows, columns), plan, self.cuts)
 
     @property
+    def has_exact_twin(self) -> bool:
+        """Whether NumPy gives the very same result."""
+        return not self.tolerance and not any(c.user for t in self.plan.terms for c in t.codes)
+
+    @property
     def tolerance(self) -> float:
         """A variance is a real number, and one near a cut may fall on either side."""
         return 0.01 if self.plan.variances else 0

@@ -41,7 +41,7 @@ _FOR_EVERY_TYPE = (
     "rlbp:8,1 mblbp:9 ni/rd/ci:8,1 ad/cslbp:6,1.5 clbp:10,1.5 rmblbp:12,4.5,19 "
     "ltp:6,1.5,0.25 cslbp:6,1.5,0 brint:16,2.5 elbp:6,2.5,1"
 ).split()
-_NARROWED = "rlbp:8,1 ni/rd/ci:16,2 ad/cslbp:6,1.5 rmblbp:8,3,3 mrelbp".split()
+_NARROWED = "rlbp:8,1 ni/rd/ci:16,2+24,3 clbp:16,3 ad/cslbp:6,1 rmblbp:8,3,3 mrelbp".split()
 
 
 class Check(NamedTuple):

@@ -102,6 +102,7 @@ class Device:
             # llvmpipe runs fragment shaders faster; data-centre GPUs run them far slower.
             stage = "fragment" if self.software or context.version_code < 430 else "compute"
         self.stage = stage
+        self.pixels_loaded = 0
         #: Surfaces of dropped planes. Any thread may append.
         self.returned: list[Surface] = []
         #: The programs that have been asked for since this was cleared.

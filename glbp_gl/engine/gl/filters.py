@@ -7,6 +7,7 @@ import numpy as np
 from glbp_gl.engine.executor import pedestal
 from glbp_gl.engine.gl.lanes import Format, lane_count, packing, row_packing
 from glbp_gl.engine.gl.network import median_network
+from glbp_gl.engine.gl.ring_kernels import Shape
 from glbp_gl.engine.gl.source import Kernel, calls
 from glbp_gl.images.channels import GREY, LUMA, Channel, mixture
 
@@ -57,7 +58,7 @@ def channel_kernel(source: Format, bands: int, channel: Channel) -> tuple[Kernel
 
 
 @lru_cache
-def median_kernel(dtype: str, side: int, most_lanes: int) -> Kernel:
-    network = median_network(side, lane_count(dtype, most_lanes), lane_count(dtype))
-    macros = row_packing(dtype, dtype, side - 1, most_lanes)
-    return Kernel.of("median", SIDE=side, NETWORK=network, **macros)
+def median_kernel(dtype: str, side: int, shape: Shape) -> Kernel:
+    network = median_network(side, lane_count(dtype, shape.lanes), lane_count(dtype))
+    macros = row_packing(dtype, dtype, side - 1, shape.lanes)
+    return Kernel.of("median", SIDE=side, NETWORK=network, QUICK=shape.quick, **macros)

@@ -13,7 +13,7 @@ from glbp_gl.descriptors.plan import Code, Margins, Ring, Smoothing, Term
 from glbp_gl.descriptors.taps import weight_bits
 from glbp_gl.engine.cascade import Cascade
 from glbp_gl.engine.cells import Cells, Projection, View
-from glbp_gl.engine.executor import Levels, Matches, Pending, Totals
+from glbp_gl.engine.executor import QUICK, Levels, Matches, Pending, Totals
 from glbp_gl.engine.gl import cascades, matching, reductions
 from glbp_gl.engine.gl.constants import LEVEL_COLUMNS, ROTATION_COLUMNS
 from glbp_gl.engine.gl.device import Device, Plane
@@ -29,6 +29,7 @@ from glbp_gl.images.arrays import Array
 from glbp_gl.images.channels import Channel
 
 _HOT_PIXELS = 1 << 21
+_FIRST_PIXELS = 1 << 24  # on which the quick kernels lose about 0.2 s
 
 
 class Passes:
@@ -36,16 +37,18 @@ class Passes:
 
     `force` is one of `reductions.METHODS`, or "unrolled" or "looped" for the unusual rings, or
     "narrow" for a GPU's shape of the kernels, in place of the choice that suits the device and the
-    work. Each can so be validated anywhere.
+    work. Each can so be validated anywhere. `QUICK` holds only for a CPU's first pixels.
     """
 
     def __init__(self, device: Device, force: str | None = None) -> None:
         self.device, self.force = device, force
         self._counting = force if force in reductions.METHODS else None
-        self._shape = Shape(hardware=not device.software or force == "narrow")
+        quick = force == QUICK and device.software and device.pixels_loaded < _FIRST_PIXELS
+        self._shape = Shape(hardware=not device.software or force == "narrow", quick=quick)
 
     def load(self, pixels: Array, bits: int, channels: tuple[Channel, ...]) -> list[Plane]:
         plane = self.device.upload(pixels.reshape(len(pixels), -1), bits)
+        self.device.pixels_loaded += len(pixels) * pixels.shape[1]
         if pixels.ndim == 2:
             return [plane]
         height, width, bands = pixels.shape
@@ -63,7 +66,7 @@ class Passes:
             size = plane.height - height + 1, plane.width - width + 1
             target = Plane(self.device, *size, plane.dtype, plane.bits)
             return self.device.run(
-                median_kernel(plane.dtype.name, width, self._shape.lanes), target, source=plane
+                median_kernel(plane.dtype.name, width, self._shape), target, source=plane
             )
         bits = (((1 << plane.bits) - 1) * smoothing.gain).bit_length()
         dtype = "float32" if plane.dtype.kind == "f" else "uint16" if bits <= 16 else "uint32"

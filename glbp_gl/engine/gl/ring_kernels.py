@@ -26,10 +26,12 @@ class Shape(NamedTuple):
     hardware: bool = False
     #: Whether the pass has had enough use to be worth unrolling.
     hot: bool = False
+    #: For a CPU's first work: fewer lanes, which compile five times sooner and run half as fast.
+    quick: bool = False
 
     @property
     def lanes(self) -> int:
-        return NARROW if self.hardware else TEXEL
+        return NARROW if self.hardware or self.quick else TEXEL
 
 
 class Needs(NamedTuple):
@@ -83,6 +85,7 @@ def ring_pass(
         LIMB_BITS=limb_bits,
         FLOAT_TAPS=as_floats or (shape.hardware and spare >= 0 and weight_bits(ring) > 0),
         AS_FLOATS=as_floats,
+        QUICK=shape.quick,
         **macros,
     )
     kernel = kernel._replace(macros=kernel.macros + sampling.macros)
@@ -96,7 +99,9 @@ def _is_unrolled(ring: Ring, hot: bool) -> bool:
 
 
 def _most_lanes(rings: Rings, needs: Needs, shape: Shape) -> int:
-    if not shape.hardware or (max(rings.margins) == 1 and rings.ring.taps <= 8):
+    if not shape.hardware:
+        return shape.lanes
+    if max(rings.margins) == 1 and rings.ring.taps <= 8:
         return TEXEL  # one lane after another, from three rows that fit in registers
     fitting = max(_KEPT_SAMPLES // rings.ring.points, 1) if needs.two_rounds else NARROW
     return min(1 << fitting.bit_length() - 1, NARROW)
