@@ -91,8 +91,8 @@ class Backend:
     def starting_soon(self) -> "Backend":
         """This backend, for work with many programs, whose user waits for the first answer.
 
-        Compiling those takes a software driver seconds. So a process's first call, if small, goes to
-        NumPy, and its first megapixels to kernels that compile quickly. The bits are the same.
+        Compiling those takes a software driver seconds. So a process's first call, if small, goes
+        to NumPy, and its first megapixels to kernels that compile quickly. The bits are the same.
         """
         if _state.numpy_pixels < _FIRST_NUMPY_PIXELS:  # one who asks again will ask often
             _state.numpy_pixels = 0

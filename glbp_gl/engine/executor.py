@@ -21,7 +21,7 @@ Pending = Callable[[], T]
 #: Exact, if they are sums of integers.
 Totals = list[int] | list[float]
 
-#: Asks a backend for its first answers soon, and not for its best rate. See `Backend.starting_soon`.
+#: Asks for the first answers soon, and not for the best rate. See `Backend.starting_soon`.
 QUICK = "quick"
 
 

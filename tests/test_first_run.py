@@ -1,0 +1,89 @@
+"""What is compiled, and when."""
+
+import json
+
+from driving import IN_PROCESS
+from support import script
+
+COUNTING = """
+        import json, numpy as np, glbp_gl as glbp
+        from glbp_gl.engine import resolve
+        from glbp_gl.engine.gl import device, passes
+        link, linked = device.Device._link, []
+        def counted(self, kernel, files):
+            linked.append(dict(kernel.macros))
+            return link(self, kernel, files)
+        device.Device._link = counted
+        def image(rows, columns):
+            return np.random.default_rng(rows).integers(0, 256, (rows, columns), np.uint8)
+        def shapes():
+            found = sorted({macros["QUICK"] for macros in linked if "QUICK" in macros})
+            linked.clear()
+            return found
+"""
+
+
+def test_first_numpy_then_quick_kernels_then_the_best_and_always_the_same_bits():
+    printed = script(
+        COUNTING
+        + """
+        passes._FIRST_PIXELS = 5000
+        descriptor, steps = "ni/rd/ci:16,2+clbp:8,1+mrelbp", []
+        wanted = glbp.features([image(70, 80)], descriptor, backend="numpy")
+        for _ in range(3):
+            backend = resolve("auto").starting_soon()
+            got = glbp.features([image(70, 80)], descriptor, backend=backend)
+            steps.append([shapes(), bool((got == wanted).all())])
+        print(json.dumps(steps))
+        """
+    )
+    assert json.loads(printed) == [[[], True], [["1"], True], [["0"], True]]
+
+
+def test_a_named_backend_is_never_swapped_for_numpy():
+    printed = script(
+        COUNTING
+        + """
+        glbp.features([image(20, 20)], backend=resolve("fragment").starting_soon())
+        print(json.dumps(shapes()))
+        """
+    )
+    assert json.loads(printed) == ["1"]
+
+
+def test_a_new_size_compiles_nothing():
+    printed = script(
+        COUNTING
+        + """
+        def work(rows, columns):
+            glbp.codes(image(rows, columns), "rlbp:8,1+mblbp:9")
+            glbp.features([image(rows, columns)], "rlbp:8,1+rlbp:16,2+clbp:8,1")
+        work(40, 50), work(400, 500)
+        before = len(linked)
+        for size in (33, 17), (64, 64), (512, 1024), (701, 333):
+            work(*size)
+        print(json.dumps([before > 0, len(linked) - before]))
+        """
+    )
+    assert json.loads(printed) == [True, 0]
+
+
+def test_the_window_shows_the_last_operator_until_another_process_has_compiled_the_next(display):
+    printed = script(
+        COUNTING
+        + IN_PROCESS
+        + """
+        with start([], (640, 400)) as (session, viewer):
+            until(lambda: session.frames)
+            session.finish_compiling()
+            linked.clear()
+            session.adjust(points=16, radius=2)
+            viewer.render()
+            waiting = session.term.name, shapes()
+            until(lambda: session.term == session.operator.term)
+            viewer.render()
+            print(json.dumps([waiting, [session.term.name, shapes()]]))
+        """,
+        env=display,
+    )
+    assert json.loads(printed) == [["rlbp:8,1", []], ["rlbp:16,2", ["0"]]]
