@@ -14,14 +14,14 @@ CELL = 8
 #: The maps that training starts from. `TONES` has each pixel's grey level and then its colours.
 TONES, CELLS = "tones", "cells"
 
-_OCTAVES = 3  # of the pyramid; the last has 2×2 elements in a cell
+OCTAVES = 3  # of the pyramid; the last has 2×2 elements in a cell
 _MOST_BINS, _MOST_MARGIN = 360, 24
 _MOST_COLOURS = 7  # with grey, two texels
 _FAINTEST_COLOUR = 0.5  # grey levels; less is rounding
 _CODE_GAIN, _CODE_PEDESTAL = 16, 256  # codes see sixteenths of a level, and levels below black
-_GRAIN_FLOOR = 0.25  # grey levels
+GRAIN_FLOOR = 0.25  # grey levels
 _HALVING = np.array([1, 3, 3, 1]) / 8
-_DIRECTIONS = ((0, 1), (1, 1), (1, 0), (1, -1))
+DIRECTIONS = ((0, 1), (1, 1), (1, 0), (1, -1))
 
 
 class Columns(NamedTuple):
@@ -65,10 +65,10 @@ def measuring_network(samples: list[Array], descriptor: str, mapping: str) -> la
     net.add(layers.Linear(layers.IMAGE, weights, np.zeros(weights.shape[1])), TONES)
     coded_octaves = _MOST_BINS // checked_bins(descriptor, mapping)
     grey, grain, codes = net.add(layers.Select(TONES, [0])), [], []
-    for octave in range(_OCTAVES):
+    for octave in range(OCTAVES):
         if octave:
             grey = net.add(layers.Blur(grey, _HALVING, 2))
-        curvature = net.add(layers.Convolve(grey, _curvatures(), np.zeros(len(_DIRECTIONS))))
+        curvature = net.add(layers.Convolve(grey, _curvatures(), np.zeros(len(DIRECTIONS))))
         grain.append(_cell_means(net, net.add(layers.Function(curvature, "abs"))))
         if octave < coded_octaves:
             whole = net.add(layers.Affine(grey, _CODE_GAIN, _CODE_GAIN * _CODE_PEDESTAL))
@@ -79,7 +79,7 @@ def measuring_network(samples: list[Array], descriptor: str, mapping: str) -> la
             )
             layer = fitted_codes(whole, descriptor, mapping, planes, bits=16)
             codes.append(_cell_means(net, net.add(layer)))
-    floored = net.add(layers.Affine(net.add(layers.Concatenate(grain)), 1, _GRAIN_FLOOR))
+    floored = net.add(layers.Affine(net.add(layers.Concatenate(grain)), 1, GRAIN_FLOOR))
     parts = [_cell_means(net, TONES), net.add(layers.Function(floored, "log")), *codes]
     net.add(layers.Concatenate(parts), CELLS)
     return net
@@ -87,28 +87,26 @@ def measuring_network(samples: list[Array], descriptor: str, mapping: str) -> la
 
 def columns_of(net: layers.Network) -> Columns:
     tones = net.channels(TONES)
-    codes = tones + _OCTAVES * len(_DIRECTIONS)
+    codes = tones + OCTAVES * len(DIRECTIONS)
     coded = (name for name, layer in net.layers.items() if isinstance(layer, layers.Codes))
     finest = slice(codes, codes + net.channels(next(coded)))
     return Columns(
-        slice(0, tones), slice(tones, codes), slice(tones, tones + len(_DIRECTIONS)), finest
+        slice(0, tones), slice(tones, codes), slice(tones, tones + len(DIRECTIONS)), finest
     )
 
 
 def quarter_turned(features: Array, columns: Columns) -> Array:
     """Rows of features as they would be if the image were turned by 90°."""
-    turned, grain = features.copy(), features[:, columns.grain].reshape(-1, len(_DIRECTIONS))
-    turned[:, columns.grain] = np.roll(grain, len(_DIRECTIONS) // 2, axis=1).reshape(
-        len(turned), -1
-    )
+    turned, grain = features.copy(), features[:, columns.grain].reshape(-1, len(DIRECTIONS))
+    turned[:, columns.grain] = np.roll(grain, len(DIRECTIONS) // 2, axis=1).reshape(len(turned), -1)
     return turned
 
 
 def _curvatures() -> Array:
     """The second difference in each direction, as (3, 3, 1, directions) weights."""
-    weights = np.zeros((3, 3, 1, len(_DIRECTIONS)))
+    weights = np.zeros((3, 3, 1, len(DIRECTIONS)))
     weights[1, 1] = -1
-    for number, (down, across) in enumerate(_DIRECTIONS):
+    for number, (down, across) in enumerate(DIRECTIONS):
         weights[1 + down, 1 + across, 0, number] = weights[1 - down, 1 - across, 0, number] = 0.5
     return weights
 

@@ -8,6 +8,7 @@ from glbp_gl.models.dense.inference import run
 from glbp_gl.models.labels import by_class
 from glbp_gl.models.segmentation.atlas import Measured
 from glbp_gl.models.segmentation.cell_features import CELLS, columns_of, quarter_turned
+from glbp_gl.models.segmentation.strangers import stranger_map
 
 _WINDOW = 1.2  # the deviation of a blur over pairs of cells, so a window is about 50 pixels wide
 _BLOTCHES, _BLOTCH_GAIN = (1, 2.5), 6  # blurs in cells, and the weight of a logarithm
@@ -27,14 +28,14 @@ _LEAST_VARIANCE, _LEAST_RADIUS = 0.1, 4  # a flat class has none of its own
 _LEAST, _MOST = -1, 4
 _NEAR_BLUR, _NEAR_LIMIT = 0.7, np.log(1.2)  # over 16-pixel elements
 _FAR_BLUR, _FAR_LIMIT = 1.0, np.log(3.3)  # over 64-pixel elements
-_OUTLINE_LIMIT = np.log(2)
+_OUTLINE_LIMIT, _FAMILIAR_LIMIT = np.log(2), np.log(0.7)
 
 
 def unknown_maps(net: layers.Network, scenes: list[Measured], classes: int) -> tuple[str, str]:
     """Appends two maps at a scale of 16 that are above 0 where the answer is "unknown".
 
-    The first is for wide areas that are far from anything in the scenes, labelled or not. The
-    second is also for any window that is unlike the labelled ones.
+    The first is for wide areas that are far from anything in the scenes, labelled or not, or
+    that are no surface. The second is also for any window that is unlike the labelled ones.
     """
     features = np.concatenate([_window_rows(scene.cells, blotches=True) for scene in scenes])
     shares = np.concatenate([_window_rows(scene.shares, blotches=False) for scene in scenes])
@@ -50,8 +51,16 @@ def unknown_maps(net: layers.Network, scenes: list[Measured], classes: int) -> t
     near = net.add(layers.Blur(from_own, layers.gaussian(_NEAR_BLUR)))
     # The wide mean decides, and the windows themselves give the area its outline.
     excesses = [_less(net, wide, _FAR_LIMIT), _less(net, from_any, _OUTLINE_LIMIT)]
-    far = net.add(layers.Combine(excesses, "min"))
-    return far, net.add(layers.Combine([far, _less(net, near, _NEAR_LIMIT)], "max"))
+    far = [net.add(layers.Combine(excesses, "min")), _strangers(net, scenes, from_any)]
+    either = net.add(layers.Combine(far, "max"))
+    return either, net.add(layers.Combine([either, _less(net, near, _NEAR_LIMIT)], "max"))
+
+
+def _strangers(net: layers.Network, scenes: list[Measured], strangeness: str) -> str:
+    """Above 0 in noise, in darkness, and in a scene but for its most familiar windows."""
+    areas = net.add(layers.Upsample(stranger_map(net, scenes), 4))
+    allowed = layers.Linear(strangeness, np.eye(1, 3), np.array([-_FAMILIAR_LIMIT, 1, 1]))
+    return net.add(layers.Reduce(net.add(layers.Combine([areas, net.add(allowed)], "min")), "max"))
 
 
 def _less(net: layers.Network, source: str, limit: float) -> str:
