@@ -135,6 +135,7 @@ def hot(image):
 SCALES = {
     "8 bits in 16": lambda image: image.astype(np.uint16),
     "16 bits": lambda image: image * np.uint16(257),
+    "12 bits": lambda image: image * np.uint16(16),
     "floats to 255": lambda image: image.astype(np.float32),
     "a hot pixel": hot,
 }
@@ -152,7 +153,7 @@ def test_or_a_message_that_names_the_scale():
     images, labels = crops(top=300)
     assert model().score([image * np.uint16(16) for image in images], labels) == 1
     with pytest.raises(glbp.ImageError, match="another pixel scale"):
-        shades()[0].predict(shades()[1][0] * np.uint16(16))
+        shades()[0].predict(shades()[1][0] * np.float32(1e4))
 
 
 def test_a_capped_lens_does_not_stop_a_deep_model(caplog):

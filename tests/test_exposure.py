@@ -1,38 +1,130 @@
-"""A dense model given pixels on another scale than training's."""
+"""A model given pixels on another scale than training's."""
+
+import functools
 
 import numpy as np
 import pytest
-from support import noise
+from support import noise, texture
+from test_inspection import grain, inspector, spotted
 
-from glbp_gl.models.dense import exposure
+import glbp_gl as glbp
+from glbp_gl.images import Named
 from glbp_gl.models.dense.exposure import Exposure
+from glbp_gl.models.pixel_scale import say_once
 
-IMAGE = noise(80, 90)
-HOT = IMAGE / 255
-HOT[0, 0] = 2.5
+
+def hot(image):
+    values = image / 255
+    values[0, 0] = 2.5
+    return values
+
+
 SCALES = {
-    "8 bits": IMAGE,
-    "8 bits in 16": IMAGE.astype(np.uint16),
-    "12 bits": IMAGE * np.uint16(16),
-    "16 bits": IMAGE * np.uint16(257),
-    "fractions with a hot pixel": HOT,
-    "floats to 255": IMAGE.astype(np.float32),
+    "8 bits": lambda image: image,
+    "8 bits in 16": lambda image: image.astype(np.uint16),
+    "12 bits": lambda image: image * np.uint16(16),
+    "16 bits": lambda image: image * np.uint16(257),
+    "fractions with a hot pixel": hot,
+    "floats to 255": lambda image: image.astype(np.float32),
 }
+IMAGE = noise(80, 90)
+TWELVE = SCALES["12 bits"]
+MOSS = [texture("moss", 64 * (n // 5), 64 * (n % 5), 64) // (1 + n % 2) for n in range(30)]
+SHADES = ["light", "dark"] * 15
+SWATCHES = [texture(name, side=200) for name in ("moss", "weave")]
+HALVES = np.hstack([texture(name, 256, 0, 128) for name in ("moss", "weave")])
+
+
+@pytest.fixture(autouse=True)
+def nothing_said_yet():
+    say_once.cache_clear()
+
+
+@functools.cache
+def classifier(scale):
+    return glbp.Classifier(backend="numpy").fit(map(SCALES[scale], MOSS[:20]), SHADES[:20])
+
+
+@functools.cache
+def segmenter():
+    return glbp.Segmenter(backend="numpy").fit(map(TWELVE, SWATCHES), [0, 1], effort=0.1)
 
 
 def levels(model, image):
-    black, gain = model.levels_of(image)
+    black, gain = model.checked_levels_of(image, "it")
     return ((image - np.float64(black)) * gain).ravel()[1:]
 
 
 @pytest.mark.parametrize("trained", SCALES)
 @pytest.mark.parametrize("given", SCALES)
-def test_another_scale_gives_the_same_levels_or_is_named(trained, given, caplog):
-    exposure._say_once.cache_clear()
-    model = Exposure.of([SCALES[trained]])
-    same = np.allclose(levels(model, SCALES[given]), levels(model, SCALES[trained]), atol=1.5)
-    if SCALES[trained].dtype.char.lower() + SCALES[given].dtype.char.lower() in "hh ff dd fd df":
-        assert same != ("on another scale" in caplog.text)
-    else:
-        assert same
-    assert bool(caplog.text) == (trained != given)
+def test_any_usual_scale_gives_the_same_levels_and_is_named(trained, given, caplog):
+    own, other = SCALES[trained](IMAGE), SCALES[given](IMAGE)
+    model = Exposure.of([own])
+    assert np.allclose(levels(model, other), levels(model, own), atol=1.5)
+    assert ("as white" in caplog.text) == (trained != given)
+
+
+@pytest.mark.parametrize("trained", ["12 bits", "16 bits", "fractions with a hot pixel"])
+def test_a_classifier_of_shades_answers_the_same_on_each(trained):
+    for scale in SCALES.values():
+        assert classifier(trained).predict(map(scale, MOSS[20:])).tolist() == SHADES[20:]
+
+
+def test_to_a_classifier_a_darker_scale_is_unknown_and_a_brighter_one_an_error(caplog):
+    model, dark = classifier("12 bits"), MOSS[21].astype(np.uint16)
+    frames = [dark * 4, dark * 0, noise(64, 64, high=3), dark * 0 + 65535]
+    assert set(model.predict(frames)) == {"unknown"}
+    assert "another pixel scale" in caplog.text
+    with pytest.raises(glbp.ImageError, match="another pixel scale"):
+        model.predict([MOSS[20] * np.uint16(64)])
+
+
+def test_a_classifier_learns_nothing_on_a_scale_that_it_cannot_tell():
+    model = glbp.Classifier(backend="numpy").fit(MOSS[:20], SHADES[:20])
+    with pytest.raises(glbp.ImageError, match="another pixel scale"):
+        model.add([MOSS[21] * np.uint16(4)], ["dark"])
+
+
+def test_a_segmenter_answers_the_same_on_each(tmp_path):
+    segmenter().save(tmp_path / "m.glbp")
+    model, wanted = glbp.load(tmp_path / "m.glbp", backend="numpy"), np.arange(256) >= 128
+    for scale in SCALES.values():
+        assert np.mean(model.predict(scale(HALVES)) == wanted) > 0.9
+
+
+def test_to_a_segmenter_a_darker_scale_is_unknown_and_a_brighter_one_an_error(caplog):
+    wide = HALVES.astype(np.uint16)
+    for frame in (wide * 4, wide * 0, noise(128, 128, high=9, dtype=np.uint16)):
+        assert (segmenter().predict(frame) == -1).all()
+    assert "another pixel scale" in caplog.text
+    for ask in (segmenter().predict, segmenter().check):
+        with pytest.raises(glbp.ImageError, match="scan is on another pixel scale"):
+            ask(Named("scan", wide * 64))
+
+
+def test_a_dark_first_frame_does_not_fix_the_viewers_gain():
+    assert segmenter().map_job(Named("frame", TWELVE(HALVES)))
+    assert segmenter().map_job(Named("frame", TWELVE(HALVES) * 0)) is None
+
+
+def test_a_segmenter_can_be_taught_a_far_darker_class(tmp_path):
+    segmenter().save(tmp_path / "m.glbp")
+    dark = texture("bricks", side=200) * np.uint16(4)
+    model = glbp.load(tmp_path / "m.glbp", backend="numpy").add([dark], [2], effort=0.1)
+    assert np.mean(model.predict(dark[::-1]) == 2) > 0.9
+
+
+def test_an_empty_field_is_not_taken_for_another_scale():
+    field = noise(80, 90, 0, 90, 110, np.uint16)
+    model = Exposure.of([np.where(noise(80, 90, 1) < 100, 3000, field).astype(np.uint16)])
+    assert model.checked_levels_of(field, "it") == model.levels_of(field * 20)
+
+
+def test_an_inspector_answers_the_same_on_each_and_fails_any_other(caplog):
+    model = inspector().fit([TWELVE(grain(seed, 80, 80)) for seed in range(8)])
+    good = grain(9, 80, 80)
+    for scale in SCALES.values():
+        parts = good, spotted(good, 20, 25)
+        assert [model.inspect(scale(part)).passed for part in parts] == [True, False]
+    assert not any(model.inspect(good * np.uint16(gain)).passed for gain in (0, 4, 64))
+    assert "another pixel scale" in caplog.text

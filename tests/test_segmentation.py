@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from glbp_gl.app.media.sample import NAMES
+from pictures import dark_frame, scene
 from PIL import Image
 from support import ROOT, glbp_command as cli, noise, save, texture
 
@@ -86,6 +87,27 @@ def test_another_pixel_scale_gives_the_same_picture(painter):
 @pytest.mark.parametrize("image", [np.zeros((200, 200), np.uint8), noise(200, 200)])
 def test_a_black_frame_or_noise_is_unknown_by_default(painter, image):
     assert painter.shares(painter.predict(image))[-1] == (-1, "unknown", 1)
+
+
+def test_so_is_most_of_a_scene(painter):
+    shares = [np.mean(painter.predict(scene(seed, 256)) == -1) for seed in range(4)]
+    assert min(shares) > 0.9
+
+
+def test_even_to_a_model_of_both_coarse_and_fine_surfaces():
+    coarse = [np.array(Image.fromarray(a[:80, :170]).resize((510, 240), 3)) for a in SEEN]
+    model = segmenter().fit([*coarse, *SEEN], [*range(10)], effort=0.01)
+    assert np.mean([model.predict(scene(seed, 256)) == -1 for seed in range(4)]) > 0.9
+    assert np.mean([model.predict(image) == -1 for image in coarse]) < 0.01
+
+
+def test_noise_and_darkness_are_unknown_beside_a_class_that_is_nearly_noise():
+    grain = noise(240, 241, 0, 100, 140)
+    soft = (grain[:, 1:] * 0.7 + grain[:, :-1] * 0.3).astype(np.uint8)
+    model = segmenter().fit([soft, SEEN[1]], ["paper", "moss"], effort=0.01)
+    for image in (noise(200, 200, 1, 105, 135), dark_frame(200)):
+        assert np.mean(model.predict(image) == -1) > 0.95
+    assert model.predict(soft[::-1]).min() >= 0
 
 
 def test_reject_refuses_another_texture_and_add_teaches_it(tmp_path):

@@ -15,7 +15,7 @@ from glbp_gl.images.arrays import Array
 from glbp_gl.images.channels import OPPONENTS, channel, grey
 from glbp_gl.images.named import Named
 from glbp_gl.models.classification.excerpts import Excerpt, Stretched, spread
-from glbp_gl.models.classification.pixel_scale import Sample
+from glbp_gl.models.classification.pixel_sample import Sample
 from glbp_gl.models.classification.slopes import alignment, derivatives, quantiles
 
 TEXTURE, COARSE, RELIEF = "texture", "coarse texture", "relief"

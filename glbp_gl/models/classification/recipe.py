@@ -19,7 +19,8 @@ from glbp_gl.images.named import Named
 from glbp_gl.models.classification.cues import COLOUR_CUES, CUES, EXPOSED_CUES, TEXTURE, Meter
 from glbp_gl.models.classification.excerpts import Excerpt
 from glbp_gl.models.classification.image_statistics import Survey
-from glbp_gl.models.classification.pixel_scale import PixelScale, Sample
+from glbp_gl.models.classification.pixel_sample import Sample
+from glbp_gl.models.pixel_scale import PixelScale, white_of
 
 #: For some images, a row of each cue. A grey image's rows of the colour cues are zeros.
 Blocks: TypeAlias = dict[str, Array]
@@ -36,6 +37,7 @@ class Facts(NamedTuple):
     coloured: Array | float = 0  # whether its bands differ
     white: Array | float = 1
     mean: Array | float = 0  # as a share of white
+    off_scale: Array | float = 0  # whether it is too dark for a model that goes by brightness
 
 
 def fact(blocks: Blocks, name: str) -> Array:
@@ -50,6 +52,7 @@ class Expected(NamedTuple):
     bands: int = 0
     side: int = 0
     scale: PixelScale | None = None
+    learning: bool = False
 
 
 class Recipe(NamedTuple):
@@ -128,8 +131,11 @@ class Recipe(NamedTuple):
 
     def _sampled(
         self, image: Named, meter: Meter, expected: Expected
-    ) -> tuple[Excerpt, Sample, float]:
-        """The image's excerpt, sample and white, if a model that expects this can answer for it."""
+    ) -> tuple[Excerpt, Sample, float | None]:
+        """The image's excerpt, sample and white, if a model that expects this can answer for it.
+
+        It has no white if it is too dark for any scale to suit it.
+        """
         height, width = image.colours.shape[:2]
         if min(height, width) < expected.side:
             raise ImageError(
@@ -145,8 +151,12 @@ class Recipe(NamedTuple):
                 f"{expected.bands}"
             )
         if expected.scale is None or not any(cue in expected.cues for cue in EXPOSED_CUES):
-            return whole, sample, sample.white
-        return whole, sample, expected.scale.white(sample, image.name)
+            return whole, sample, white_of(sample.dtype)
+        if (white := expected.scale.white(sample.levels)) is None:
+            if expected.learning:
+                raise expected.scale.refusal(sample.levels, image.name)
+            expected.scale.require_dark(sample.levels, image.name)
+        return whole, sample, white
 
     def _measured(
         self, images: list[Named], meter: Meter, backend: Backend, expected: Expected
@@ -156,20 +166,23 @@ class Recipe(NamedTuple):
         planes: dict[str, list[Named]] = {}
         owners: dict[str, list[Blocks]] = {}
         for image in images:
-            whole, sample, white = self._sampled(image, meter, expected)
+            whole, sample, found = self._sampled(image, meter, expected)
+            white = found or white_of(sample.dtype)
             if sample.bands > 1:
                 expected = expected._replace(bands=expected.bands or sample.bands)
             values, own = meter.read(image.name, whole, sample, white, expected.cues)
             coloured = bool((sample.values != sample.values[:, :1]).any())
-            facts = Facts(*_extent(image), sample.bands, coloured, white, sample.mean / white)
+            facts = Facts(
+                *_extent(image), sample.bands, coloured, white, sample.mean / white, not found
+            )
             rows.append(values | {FACTS: np.array(facts, np.float64)})
             for cue, some in own.items():
                 planes.setdefault(cue, []).extend(some)
                 owners.setdefault(cue, []).append(rows[-1])
         for cue, some in planes.items():
             counted = np.concatenate(list(feature_batches(some, meter.plans[cue], backend)))
-            for row, found in zip(owners[cue], counted.reshape(len(owners[cue]), -1), strict=True):
-                row[cue] = found if cue == TEXTURE else np.sqrt(found)
+            for row, bins in zip(owners[cue], counted.reshape(len(owners[cue]), -1), strict=True):
+                row[cue] = bins if cue == TEXTURE else np.sqrt(bins)
         return stacked([{cue: one[None] for cue, one in row.items()} for row in rows]), expected
 
 

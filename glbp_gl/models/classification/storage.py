@@ -13,7 +13,6 @@ from glbp_gl.images.channels import checked_channels
 from glbp_gl.models.classification.augmentation import View
 from glbp_gl.models.classification.cues import CUES, TEXTURE, Measures, Meter
 from glbp_gl.models.classification.image_statistics import Statistics, Survey
-from glbp_gl.models.classification.pixel_scale import PixelScale
 from glbp_gl.models.classification.recipe import FACTS, STATISTICS, Blocks, Facts, Recipe, fact
 from glbp_gl.models.classification.rejection import Reach, Strictness
 from glbp_gl.models.classification.strangers import Bounds
@@ -21,6 +20,7 @@ from glbp_gl.models.classification.trained import METHODS, Lessons, Settings, Tr
 from glbp_gl.models.classification.training_set import Samples
 from glbp_gl.models.file import Stored
 from glbp_gl.models.labels import checked_labels
+from glbp_gl.models.pixel_scale import PixelScale
 
 Constants = TypeVar("Constants", Measures, Survey, Strictness, Reach, Bounds, PixelScale)
 _QUARTERS = 4

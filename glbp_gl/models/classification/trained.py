@@ -16,12 +16,12 @@ from glbp_gl.models.classification.augmentation import View
 from glbp_gl.models.classification.cascade import Cascade
 from glbp_gl.models.classification.cues import COLOUR, COLOUR_CUES, CUES, EXPOSED_CUES, TEXTURE
 from glbp_gl.models.classification.methods import Method, Neighbours, Subspace, Training, Verdicts
-from glbp_gl.models.classification.pixel_scale import PixelScale
 from glbp_gl.models.classification.recipe import STATISTICS, Blocks, Expected, Recipe, fact
 from glbp_gl.models.classification.rejection import Reach, Strictness
 from glbp_gl.models.classification.strangers import Bounds, Ranges
 from glbp_gl.models.classification.training_set import Samples, Wanted
 from glbp_gl.models.classification.weighing import differing_in_scale
+from glbp_gl.models.pixel_scale import PixelScale
 
 METHODS: dict[str, type[Method]] = {"ridge": Cascade, "subspace": Subspace, "knn": Neighbours}
 #: The default recipe answers for an image with this side, or with a training image's if less.
@@ -145,7 +145,7 @@ class Trained:
         """Of images that are added. Their scale matters only if the model depends on it."""
         exposed = any(cue in self.expected.cues for cue in EXPOSED_CUES)
         scale = self.scale._replace(known_slack=np.inf) if exposed else None
-        return self.expected._replace(cues=CUES, side=0, scale=scale)
+        return self.expected._replace(cues=CUES, side=0, scale=scale, learning=True)
 
     @property
     def in_colour(self) -> bool:
@@ -169,6 +169,7 @@ class Trained:
         if not reject or self.strictness.within_reach:
             colour = COLOUR in self.expected.cues
             strangeness = self.reach.strangeness(samples, queries, closest, colour)
+            strangeness[fact(queries, "off_scale") > 0] = np.inf
             strangeness[self._scenes_or_noise(queries, verdicts)] = np.inf
             winners[strangeness > 1] = -1
             if training.class_count == 1:

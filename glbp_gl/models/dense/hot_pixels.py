@@ -8,7 +8,8 @@ import numpy as np
 
 from glbp_gl.images.arrays import Array, extremes
 from glbp_gl.images.lazy import filtered
-from glbp_gl.models.dense.exposure import Exposure, say_once
+from glbp_gl.models.dense.exposure import Exposure
+from glbp_gl.models.pixel_scale import say_once
 
 _RINGING = 0.1  # of the scale; resampling and sharpening take honest values so far past its ends
 _NEIGHBOURS = [at for at in itertools.product(range(3), repeat=2) if at != (1, 1)]

@@ -31,8 +31,9 @@ from glbp_gl.extraction.windows import Slider
 from glbp_gl.images.arrays import Array, extremes
 from glbp_gl.images.named import Named
 from glbp_gl.images.pixels import Picture, picture
-from glbp_gl.models.dense.exposure import Exposure, say_once
+from glbp_gl.models.dense.exposure import Exposure
 from glbp_gl.models.older.map_filters import interpolated
+from glbp_gl.models.pixel_scale import say_once
 
 _MOST_BINS = 360
 _MOST_MARGIN = 24
@@ -152,7 +153,7 @@ class Scan:
         height, width = self.size = source.array.shape[:2]
         self.shape = (height - 2 * scanner.margin) // CELL, (width - 2 * scanner.margin) // CELL
         self._slider = Slider(source, scanner.plan, checked_cuts(scanner.plan, None), backend)
-        _, black, white = scanner.exposure
+        black, white = scanner.exposure.black, scanner.exposure.white
         gain, unit = _gain(scanner.exposure, source.array), 255 / (white - black)
         self._to_levels = gain * unit * 2.0**-source.exponent, (source.offset * gain - black) * unit
 

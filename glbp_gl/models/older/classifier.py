@@ -28,8 +28,8 @@ _HEADER = {
     "scale": None,
     "least_side": 0,
 }
-#: Rows, columns, bands, coloured, white and mean. Sizes were not kept, so these are a guess.
-_FACTS = 128.0, 128.0, 1.0, 0.0, 1.0, 0.0
+#: Rows, columns, bands, coloured, white, mean and off_scale. Sizes were not kept, so are guessed.
+_FACTS = 128.0, 128.0, 1.0, 0.0, 1.0, 0.0, 0.0
 
 
 def migrated(stored: Stored) -> Stored:

@@ -29,7 +29,8 @@ class Labeller(NamedTuple):
         return self
 
     def check(self, image: Named) -> None:
-        checked_pixels(self.network, image.colours, image.name)
+        pixels = checked_pixels(self.network, image.colours, image.name)
+        self.exposure.checked_levels_of(pixels, image.name)
 
     def labels(self, image: Named, backend: str | Backend | None, reject: bool) -> Array:
         job = self.job(image, STRICT_LABELS if reject else LABELS)
@@ -42,6 +43,6 @@ class Labeller(NamedTuple):
     def job(self, image: Named, name: str) -> Inference:
         """That gives the named map of the whole image."""
         pixels = checked_pixels(self.network, image.colours, image.name)
-        black, gain = self.exposure.levels_of(pixels)
+        black, gain = self.exposure.checked_levels_of(pixels, image.name)
         pixels = pixels if image.valid is None else patched(pixels, image.valid)
         return whole_job(self.network, pixels, [name], black=black, gain=gain)

@@ -154,6 +154,8 @@ class Segmenter(Model):
         """For the viewer: the labels as one job, unless they need more than the layers."""
         if not isinstance(labeller := self._trained(), Labeller) or image.valid is not None:
             return None
+        if not labeller.exposure.is_plain(image.colours):  # its gain would not suit the next frame
+            return None
         return MapJob(labeller.job(image, STRICT_LABELS if self.reject else LABELS))
 
     def _trained(self) -> "Labeller | OlderLabeller":

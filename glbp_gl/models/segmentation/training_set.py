@@ -53,6 +53,7 @@ class TrainingSet(NamedTuple):
         else:
             exposure = Exposure.of([scene.pixels for scene in found])
             bands = max(scene.pixels.shape[2] for scene in found)
+        exposure = exposure.widened([scene.pixels for scene in found])
         scenes = [Scene(_levels(scene.pixels, exposure, bands), scene.labels) for scene in found]
         scenes += earlier.scenes if earlier else []
         classes, order = np.unique(checked_labels(reader.numbers), return_inverse=True)
