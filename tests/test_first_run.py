@@ -40,6 +40,20 @@ def test_first_numpy_then_quick_kernels_then_the_best_and_always_the_same_bits()
     assert json.loads(printed) == [[[], True], [["1"], True], [["0"], True]]
 
 
+def test_the_quick_kernels_agree_with_numpy_for_every_type():
+    printed = script(
+        """
+        from glbp_gl.engine import resolve
+        from glbp_gl.evaluation.validation import compare_codes
+        backend = resolve("fragment").starting_soon()
+        cases = "clbp:8,1", "ni/rd/ci:12,2", "clbp:6,1.5", "mblbp:9", "brint:16,2"
+        kinds = "uint8", "uint16", "uint32", "float32"
+        print(sum(compare_codes(case, "riu2", kind, backend) for case in cases for kind in kinds))
+        """
+    )
+    assert printed.strip() == "0"
+
+
 def test_a_named_backend_is_never_swapped_for_numpy():
     printed = script(
         COUNTING

@@ -5,7 +5,7 @@ from functools import lru_cache
 from glbp_gl.descriptors.operators import rule_of
 from glbp_gl.descriptors.plan import Code, Ring, Term
 from glbp_gl.engine.gl.device import TEXEL
-from glbp_gl.engine.gl.lanes import Format
+from glbp_gl.engine.gl.lanes import NARROW, Format
 from glbp_gl.engine.gl.ring_kernels import Needs, Pass, Shape, ring_pass
 from glbp_gl.engine.gl.ring_tables import Rings
 from glbp_gl.engine.gl.source import Kernel, calls
@@ -97,6 +97,6 @@ def tally_kernel(term: Term, source: Format, masked: bool) -> Kernel | None:
 @lru_cache(maxsize=64)
 def magnitude_pass(rings: Rings, source: Format, masked: bool, shape: Shape, limb: int) -> Pass:
     kernel = Kernel.of("magnitude", LIMB=limb, MASKED=masked)
-    # A total has no texel to fill, so it may have any number of lanes, and needs no slices.
-    target = "uint32" if shape.hardware or source.dtype == "float32" else source.dtype
+    # A total fills no texel, so it names the type that gives it a whole run of lanes in one slice.
+    target = "uint32" if shape.lanes == NARROW else source.dtype
     return ring_pass(kernel, rings, source, target, Needs(sums=True), shape)
