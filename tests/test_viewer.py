@@ -172,6 +172,7 @@ def test_dropping_files_and_every_key(display, tmp_path):
             until(lambda: session.sight.caption == "b.png")
             session.view = "four"
             session.four = ["ltp", "var", "custom", "rlbp"]
+            session.finish_compiling()
             print(*(term.name.split(":")[0] for term in session.terms()[1:]))
             every = itertools.chain(*commands.COMMANDS.values())
             # C prints, and moderngl's reading of the screen for Ctrl+S sets a harmless error.
