@@ -17,10 +17,10 @@ from glbp_gl.images.arrays import Array, as_image, check_finite, check_size, wit
 from glbp_gl.images.channels import LUMA
 from glbp_gl.models.dense.backend_choice import chosen
 
-# A tile is at least so many reaches wide, or it would be mostly overlap. NumPy holds every channel
-# of every layer, so its tiles are smaller.
-_TILE_REACHES = 8
-_NUMPY_REACHES, _NUMPY_PIXELS = 5, 1 << 20
+# A tile is at least so many reaches wide, or it would be mostly overlap. NumPy and software drivers
+# hold the layers' maps in the host's memory, so their tiles are smaller.
+_TILE_REACHES, _HOST_REACHES = 8, 5
+_NUMPY_PIXELS = 1 << 20
 _CODE_ROOM = 512  # of a texture's side, for the margins of codes
 
 
@@ -116,9 +116,9 @@ def _tiles(whole: tuple[int, int], unit: int, reach: int, backend: Backend) -> l
     """Tiles in pixels, whose corners lie on the grid of `unit`."""
     overlap = -(-reach // unit)
     rows, columns = (-(-length // unit) for length in whole)
-    reaches, pixels = _TILE_REACHES, backend.capacity.pixels
-    if backend.name == "numpy":
-        reaches, pixels = _NUMPY_REACHES, _NUMPY_PIXELS
+    is_numpy = backend.name == "numpy"
+    reaches = _HOST_REACHES if is_numpy or backend.info.get("software") else _TILE_REACHES
+    pixels = _NUMPY_PIXELS if is_numpy else backend.capacity.pixels
     side = max(math.isqrt(pixels) // unit, reaches * overlap, 1)
     longest = (backend.info.get("largest_texture", 1 << 30) - _CODE_ROOM) // unit
     # A narrow image gets long tiles.
