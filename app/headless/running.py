@@ -20,6 +20,7 @@ from glbp_gl.app.tables import print_rows
 
 from glbp_gl.errors import ModelError
 from glbp_gl.images import Named
+from glbp_gl.models import expecting
 from glbp_gl.streaming import NumberedFrame, frames, is_feed
 
 #: What a table makes room for, so that its columns stay put.
@@ -51,7 +52,8 @@ def _run_files(job: Job[Any], inputs: list[str], arguments: argparse.Namespace) 
     longest = [folder.usual_name(max(paths, key=len))] if folder else []
     expected = {**_WIDEST, "path": paths, "output": longest, **job.expected()}
     try:
-        print_rows(lines.of(answers), lines.columns, arguments.format, expected)
+        with expecting(len(paths)):
+            print_rows(lines.of(answers), lines.columns, arguments.format, expected)
     except KeyboardInterrupt:
         _report_stop(lines, arguments.format)
         raise

@@ -1,7 +1,7 @@
 """Running a network on an image of any type and size."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,7 +67,11 @@ def map_parts(job: Inference, backend: str | Backend | None) -> Iterator[list[Ma
     """Tile by tile, a part of each of a `whole_job`'s maps. A lazy image is read as it goes."""
     network, outputs, backend = job.network, job.outputs, chosen(backend, job.whole)
     parts = _tiles(job.whole, network.unit(outputs), network.reach(outputs), backend)
-    results = backend.stream(_infer, (job.part(*tile.outer) for tile in parts))
+    jobs = (job.part(*tile.outer) for tile in parts)
+    if _on_host(backend):  # where a second tile in flight would double the memory, and gain nothing
+        results: Iterable[list[Array]] = (backend.run(_infer, part) for part in jobs)
+    else:
+        results = backend.stream(_infer, jobs)
     for tile, maps in zip(parts, results, strict=True):
         scaled = (rescaled(tile, 1, network.scale(name), job.whole) for name in outputs)
         yield [MapPart(at.place, values[at.kept]) for at, values in zip(scaled, maps, strict=True)]
@@ -112,13 +116,16 @@ def _mixture(bands: int, wanted: int, name: str) -> Array:
     raise ImageError(f"{name} has {bands} bands, and the model was trained on {wanted}")
 
 
+def _on_host(backend: Backend) -> bool:
+    return backend.name == "numpy" or bool(backend.info.get("software"))
+
+
 def _tiles(whole: tuple[int, int], unit: int, reach: int, backend: Backend) -> list[Tile]:
     """Tiles in pixels, whose corners lie on the grid of `unit`."""
     overlap = -(-reach // unit)
     rows, columns = (-(-length // unit) for length in whole)
-    is_numpy = backend.name == "numpy"
-    reaches = _HOST_REACHES if is_numpy or backend.info.get("software") else _TILE_REACHES
-    pixels = _NUMPY_PIXELS if is_numpy else backend.capacity.pixels
+    reaches = _HOST_REACHES if _on_host(backend) else _TILE_REACHES
+    pixels = _NUMPY_PIXELS if backend.name == "numpy" else backend.capacity.pixels
     side = max(math.isqrt(pixels) // unit, reaches * overlap, 1)
     longest = (backend.info.get("largest_texture", 1 << 30) - _CODE_ROOM) // unit
     # A narrow image gets long tiles.
