@@ -10,6 +10,7 @@ from support import noise, texture
 
 import glbp_gl as glbp
 from glbp_gl.images.named import Named
+from glbp_gl.models import random_regions
 from glbp_gl.models.classification.image_statistics import Statistics, Survey
 from glbp_gl.models.classification.strangers import Bounds
 
@@ -47,6 +48,19 @@ def test_scenes_and_noise_can_be_classes():
     labels = ["moss"] * 3 + ["scene"] * 4 + ["noise"] * 3
     taught = glbp.Classifier(backend="numpy").fit(images, labels)
     assert taught.predict([*SCENES[4:], noise(128, 128, 9)]).tolist() == ["scene"] * 2 + ["noise"]
+
+
+def test_a_class_as_uneven_as_a_scene_does_not_take_scenes_in():
+    def crumpled(seed):
+        """Flat facets with hard edges, as of foil."""
+        random = np.random.default_rng(seed)
+        tones = random.uniform(20, 240, 60)[random_regions(random, 160, 60)]
+        return (tones + random.normal(0, 4, tones.shape)).clip(0, 255).astype(np.uint8)
+
+    images, labels = [*crops(0)[3:6], *map(crumpled, range(12))], ["moss"] * 3 + ["foil"] * 12
+    taught = glbp.Classifier(backend="numpy").fit(images, labels)
+    assert set(taught.predict(map(crumpled, range(12, 18)))) == {"foil"}
+    assert set(taught.predict(SCENES)) == {"unknown"}
 
 
 def test_a_training_image_is_never_a_stranger():

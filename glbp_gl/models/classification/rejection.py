@@ -55,7 +55,7 @@ class Reach(NamedTuple):
         rows = trial_rows(samples, classes, _TRIED)
         rows = rows[np.bincount(classes[rows])[classes[rows]] > 1]
         roots = np.sqrt(samples.features[rows])
-        usual = _nearest_gap(roots, _QUANTILE)
+        usual = nearest_gap(roots, _QUANTILE)
         apart = float(roots.var(axis=0).sum()) if len(rows) else 0
         histograms, bins = float(samples.features[0].sum()), samples.features.shape[1]
         pixels = float(np.median(_pixels(samples.blocks)[samples.originals]))
@@ -67,7 +67,7 @@ class Reach(NamedTuple):
             _SLIGHT_MARGIN * usual,
         )
         colours = samples.blocks[COLOUR][rows] if COLOUR in samples.blocks else np.empty((0, 0))
-        familiar = _nearest_gap(colours, _FAMILIAR)
+        familiar = nearest_gap(colours, _FAMILIAR)
         return Reach(
             limit, max(limit, _WIDEST * histograms), familiar, _NOISE_PER_BIN * bins, pixels
         )
@@ -140,7 +140,7 @@ class Strictness(NamedTuple):
         return float(max(found))
 
 
-def _nearest_gap(points: Array, quantile: float) -> float:
+def nearest_gap(points: Array, quantile: float) -> float:
     """Of the gaps from each point to its nearest."""
     table = gaps(points, points)
     np.fill_diagonal(table, np.inf)

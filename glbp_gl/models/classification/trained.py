@@ -16,9 +16,9 @@ from glbp_gl.models.classification.augmentation import View
 from glbp_gl.models.classification.cascade import Cascade
 from glbp_gl.models.classification.cues import COLOUR, COLOUR_CUES, CUES, EXPOSED_CUES, TEXTURE
 from glbp_gl.models.classification.methods import Method, Neighbours, Subspace, Training, Verdicts
-from glbp_gl.models.classification.recipe import STATISTICS, Blocks, Expected, Recipe, fact
+from glbp_gl.models.classification.recipe import Blocks, Expected, Recipe, fact
 from glbp_gl.models.classification.rejection import Reach, Strictness
-from glbp_gl.models.classification.strangers import Bounds, Ranges
+from glbp_gl.models.classification.strangers import Bounds, Strangers
 from glbp_gl.models.classification.training_set import Samples, Wanted
 from glbp_gl.models.classification.weighing import differing_in_scale
 from glbp_gl.models.pixel_scale import PixelScale
@@ -125,10 +125,8 @@ class Trained:
         return self.stored_reach or Reach.of(self.lessons.training)
 
     @cached_property
-    def ranges(self) -> Ranges:
-        samples, classes = self.lessons.training[:2]
-        rows = samples.originals
-        return self.bounds.ranges(samples.blocks[STATISTICS][rows], classes[rows])
+    def strangers(self) -> Strangers:
+        return Strangers(self.bounds, self.lessons.training)
 
     def as_trained(self, image: Named) -> Named:
         """To a model of four bands, an array's fourth channel is one of them, and not alpha."""
@@ -170,19 +168,11 @@ class Trained:
             colour = COLOUR in self.expected.cues
             strangeness = self.reach.strangeness(samples, queries, closest, colour)
             strangeness[fact(queries, "off_scale") > 0] = np.inf
-            strangeness[self._scenes_or_noise(queries, verdicts)] = np.inf
+            strangeness[self.strangers.among(queries, verdicts)] = np.inf
             winners[strangeness > 1] = -1
             if training.class_count == 1:
                 verdicts = verdicts._replace(shares=self.reach.nearness(strangeness)[:, None])
         return winners, verdicts
-
-    def _scenes_or_noise(self, queries: Blocks, verdicts: Verdicts) -> Array:
-        """A training image is never one, however it stands out from its class."""
-        if STATISTICS not in queries:
-            return np.zeros(len(verdicts.shares), bool)
-        found, known = queries[STATISTICS], self.lessons.training.samples.blocks[STATISTICS]
-        passed = self.bounds.passed(self.ranges, found, verdicts.shares.argmax(axis=1))
-        return np.asarray(passed & (found != known[verdicts.closest]).any(axis=1))
 
     def limits(self, backend: Backend) -> Array:
         if not self._limits:

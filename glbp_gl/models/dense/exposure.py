@@ -82,7 +82,7 @@ class Exposure(NamedTuple):
 
     def _gain_for(self, image: Array) -> float | None:
         """What takes the image to the training images' scale. Whatever is assumed is said, once."""
-        if image.dtype == self.dtype == np.uint8:
+        if image.dtype.name == self.dtype == "uint8":
             return 1
         levels, ours = _sampled(image), self.scale.whites[0]
         # How much of an image is bright may vary without limit, and with it the mean.
