@@ -204,6 +204,7 @@ def test_10000_frames_leave_memory_and_objects_flat(display):
                     name = ("rlbp", "mblbp", "ni/rd/ci", "lbp", "var")[turn % 5]
                     session.adjust(name=name, radius=1.5 + turn % 7)
                     session.view = ("overlay", "wipe", "codes", "four")[turn % 4]
+                    session.finish_compiling()
                     viewer.show_statistics = turn % 10 == 0
                     viewer.window.resize(320 + turn % 9 * 7, 240 + turn % 11 * 3)
                 session.player.peek()
