@@ -36,9 +36,10 @@ vec4 texel_at(usampler2D map, ivec2 end, ivec2 at) {
     return uintBitsToFloat(texelFetch(map, clamp(at, ivec2(0), end), 0));
 }
 
-vec4 lanes_at(usampler2D map, ivec2 end, ivec2 at) {
+// `past` is whether the place can be past the left edge, and the right.
+vec4 lanes_at(usampler2D map, ivec2 end, ivec2 at, bvec2 past) {
     vec4 texel = texel_at(map, ivec2(end.x >> 2, end.y), at);
-    return at.x < 0 ? texel.xxxx : at.x > end.x >> 2 ? texel.wwww : texel;
+    return past.x && at.x < 0 ? texel.xxxx : past.y && at.x > end.x >> 2 ? texel.wwww : texel;
 }
 
 // The bits of a pixel's word, from that pixel's on.
@@ -51,7 +52,7 @@ uint bits_at(usampler2D map, ivec2 end, ivec2 at, int band, int bands, int bytes
 }
 
 #define CHANNELS_AT(n, like, x, y) texel_at(maps[n], lasts[like], ivec2(x, y))
-#define LANES_AT(n, like, x, y) lanes_at(maps[n], lasts[like], ivec2(x, y))
+#define LANES_AT(n, like, x, y, past) lanes_at(maps[n], lasts[like], ivec2(x, y), past)
 #define BITS_AT(n, like, x, y, band, bands, bytes) bits_at(maps[n], lasts[like], ivec2(x, y), band, bands, bytes)
 #define UINT8(bits) float(int(bits & 0xFFu))
 #define UINT16(bits) float(int(bits & 0xFFFFu))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glbp_gl.engine.gl.layers.values import CHANNELS, LANES, Pair, Store, Tap, Value, reachable
+from glbp_gl.engine.gl.layers.values import CHANNELS, LANES, Pair, Store, Tap, Value, depth_first, reachable
 from glbp_gl.engine.gl.source import Kernel
 from glbp_gl.engine.layers.kinds import EXP_CEILING, LOG_FLOOR, PIXEL_CEILING
 from glbp_gl.images.arrays import Array
@@ -96,15 +96,17 @@ class _Writer:
                 self._add_together(sums[first : first + together])
             self._provide(sums)
         for value in values:
-            self._provide([value])
+            self._write((reachable if self._on_cpu else depth_first)([value], self._names))
         return [self._names[value] for value in values]
 
     def _provide(self, goals: list[Value]) -> None:
-        needed = reachable(goals, self._names)
-        if self._fetched >= _FENCE_TEXELS and not self._on_cpu and any(v.tap for v in needed):
-            self.statements.append(f"FENCE({len(self.statements)})")
-            self._fetched = 0
-        for value in needed:
+        self._write(reachable(goals, self._names))
+
+    def _write(self, values: list[Value]) -> None:
+        for value in values:
+            if value.tap and self._fetched >= _FENCE_TEXELS and not self._on_cpu:
+                self.statements.append(f"FENCE({len(self.statements)})")
+                self._fetched = 0
             self._names[value] = self._variable("Lanes", self._expression(value))
 
     def _add_together(self, sums: list[Value]) -> None:
@@ -186,7 +188,9 @@ class _Writer:
             return f"{texel}[{tap.channel}]"
 
         def lane(n: int) -> str:
-            at = f"{number}, ({column} >> 2) + {n // LANES}, {row}"
+            # The texel of `x` itself is within the map, so one beside it can leave by one edge only.
+            left, right = base != "x" or n < 0, base != "x" or n >= LANES
+            at = f"{number}, ({column} >> 2) + {n // LANES}, {row}, bvec2({left:d}, {right:d})"
             return f"{self._fetch(f'LANES_AT({at})')}[{n % LANES}]"
 
         # With a short step, `base × step` may start at any of several lanes of a texel.

@@ -185,7 +185,7 @@ def _share(
     sums = [constant(start) for start in bias]
     for first in range(0, weights.shape[1], _SUM_CHANNELS):
         part = np.s_[first : first + _SUM_CHANNELS]
-        for offsets in schedule.stretches(len(window)):
+        for offsets in schedule.stretches(len(window), 2):  # a sum and a difference
             terms = [value for values in window[offsets] for value in values[part]]
             for n, column in enumerate(weights[offsets, part].reshape(len(terms), -1).T):
                 if len(used := np.flatnonzero(column)):

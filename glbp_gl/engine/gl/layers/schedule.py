@@ -44,9 +44,10 @@ class Schedule:
         self.steps: list[Draw | Coding] = []
         self._limits = limits
 
-    def stretches(self, offsets: int) -> list[slice]:
-        """The parts of a filter, each to be added up before the next is read."""
-        return _slices(offsets, self._limits.offsets)
+    def stretches(self, terms: int, each: int = 1) -> list[slice]:
+        """The parts of a filter, each to be added up before the next is read. `each` terms come
+        of one offset."""
+        return _slices(terms, each * self._limits.offsets)
 
     def shares(self, sums: int, weights_each: int) -> list[slice]:
         """If a GPU cannot work out so many sums in one pass, the runs of them for which it can."""
@@ -110,7 +111,7 @@ class Schedule:
 
     def settle(self, values: Sequence[Value], scale: Pair, beside: int = 0) -> None:
         """Store values that come of sums, if there are not the registers for so many more."""
-        if len(values) + beside > self._limits.sums and any(v.early for v in reachable(values)):
+        if len(values) + beside > self._limits.sums and any(v.is_sum for v in reachable(values)):
             self.store(values, scale)
 
     def _parts(self, values: Sequence[Value], most: int) -> Iterator[slice]:

@@ -75,6 +75,10 @@ class Value:
     def stored(self) -> bool:
         return self.tap is not None and self.tap.zoom == 1 and self.tap.store.layout != "pixels"
 
+    @property
+    def is_sum(self) -> bool:
+        return self.early or len(self.weights) > 1
+
     def become(self, tap: Tap) -> None:
         """From now on it is read, and not worked out again."""
         self.macro, self.operands, self.weights, self.tap = "", (), self.weights[:0], tap
@@ -94,6 +98,19 @@ def reachable(roots: Iterable[Value], known: Collection[Value] = ()) -> list[Val
             found.add(value)
             waiting += value.operands
     return sorted(found, key=lambda value: value.serial)
+
+
+def depth_first(roots: list[Value], known: Collection[Value]) -> list[Value]:
+    """`reachable`, with each as late as it can be, so that few are held at a time."""
+    found: dict[Value, None] = {}
+    waiting = roots[::-1]
+    while waiting:
+        value = waiting.pop()
+        if missing := [v for v in value.operands if v not in found and v not in known]:
+            waiting += value, *reversed(missing)
+        elif value not in known:
+            found[value] = None
+    return list(found)
 
 
 def stores(values: Iterable[Value]) -> set[Store]:
