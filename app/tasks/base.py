@@ -50,7 +50,7 @@ class Answer(NamedTuple):
 
     shares: list[float]  # of the confidence, or of the area
     unknown: float = 0
-    paint: Array | None = None  # bytes, for the task's `paint_colours`
+    paint: Array | None = None  # a map, which reaches the window as the task's `paint_bytes`
     score: float = 0
     threshold: float = 1
     findings: tuple[Finding, ...] = ()
@@ -125,6 +125,9 @@ class Task(ABC):
     @abstractmethod
     def verdicts(self, answer: Answer, classes: Classes) -> list[Entry]:
         """The answer as colours and words, the best first."""
+
+    def paint_bytes(self, paint: Array, settings: Settings) -> Array:
+        return paint
 
     def paint_colours(self, classes: Classes) -> Array | None:
         """RGBA for each byte of an answer's paint."""

@@ -77,8 +77,10 @@ class Inspect(Task):
     def judge(self, model: Any, image: Named) -> Answer:
         result = model.inspect(image)
         found = tuple(Finding(Box(*d[:4]), f"{d.reason} {d.score:.2f}") for d in result.defects)
-        levels = heat_levels(result.heat, model.threshold)
-        return Answer([], 0, levels, result.score, model.threshold, found)
+        return Answer([], 0, result.heat, result.score, model.threshold, found)
+
+    def paint_bytes(self, paint: Array, settings: Settings) -> Array:
+        return heat_levels(paint, settings.threshold)
 
     def verdicts(self, answer: Answer, classes: Classes) -> list[Entry]:
         return [verdict(answer.score <= answer.threshold, answer.score, answer.threshold)]

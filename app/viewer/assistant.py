@@ -156,11 +156,11 @@ def _tuned(settings: Settings) -> Any:
 def judge(image: Named, settings: Settings, paint_step: int | None) -> tuple[Answer, list[str]]:
     """With every `paint_step`th pixel of the paint, or none of it, and any warnings."""
     model = _tuned(settings)
-    answer = TASKS[model.task].judge(model, image)
-    if answer.paint is not None:
-        paint = answer.paint[::paint_step, ::paint_step] if paint_step else None
-        answer = answer._replace(paint=paint)
-    return answer, _warnings()
+    task, paint = TASKS[model.task], None
+    answer = task.judge(model, image)
+    if answer.paint is not None and paint_step:
+        paint = task.paint_bytes(answer.paint[::paint_step, ::paint_step], settings)
+    return answer._replace(paint=paint), _warnings()
 
 
 def map_job(image: Named, settings: Settings) -> MapJob | None:

@@ -171,7 +171,8 @@ class Viewer:
 
     def _awaits_tip(self) -> bool:
         """ImGui counts the time until a tooltip only while frames are drawn."""
-        return 0 < imgui.get_current_context().hover_item_delay_timer < _TIP_SECONDS
+        context = imgui.get_current_context()
+        return context is not None and 0 < context.hover_item_delay_timer < _TIP_SECONDS
 
     def _probed(self) -> tuple[Probe, Term] | None:
         session = self.session

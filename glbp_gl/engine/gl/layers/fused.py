@@ -6,7 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glbp_gl.engine.gl.layers.values import CHANNELS, LANES, Pair, Store, Tap, Value, depth_first, reachable
+from glbp_gl.engine.gl.layers.values import (
+    CHANNELS,
+    LANES,
+    Pair,
+    Store,
+    Tap,
+    Value,
+    depth_first,
+    reachable,
+)
 from glbp_gl.engine.gl.source import Kernel
 from glbp_gl.engine.layers.kinds import EXP_CEILING, LOG_FLOOR, PIXEL_CEILING
 from glbp_gl.images.arrays import Array
