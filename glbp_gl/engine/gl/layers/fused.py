@@ -197,7 +197,7 @@ class _Writer:
             return f"{texel}[{tap.channel}]"
 
         def lane(n: int) -> str:
-            # The texel of `x` itself is within the map, so one beside it can leave by one edge only.
+            # The texel of `x` is within the map, so one beside it can leave by one edge only.
             left, right = base != "x" or n < 0, base != "x" or n >= LANES
             at = f"{number}, ({column} >> 2) + {n // LANES}, {row}, bvec2({left:d}, {right:d})"
             return f"{self._fetch(f'LANES_AT({at})')}[{n % LANES}]"
