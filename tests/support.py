@@ -19,7 +19,7 @@ from glbp_gl.app.media.sample import tile
 from PIL import Image
 
 from glbp_gl.engine.backends import resolve
-from glbp_gl.engine.sheets import Capacity
+from glbp_gl.engine.pieces import Capacity
 
 ROOT = Path(__file__).resolve().parent.parent
 GLBP = [sys.executable, "-m", "glbp_gl"]

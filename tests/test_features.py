@@ -8,6 +8,7 @@ from hypothesis import given, settings, strategies as st
 from support import noise, save, texture
 
 import glbp_gl as glbp
+from glbp_gl.engine import rectangles
 from glbp_gl.engine.backends import resolve
 from glbp_gl.images.inputs import listed
 
@@ -30,6 +31,37 @@ def test_a_batch_gives_what_each_image_gives_alone(shapes):
             row, glbp.features(image, "ni/rd/ci:8,1+rlbp:8,1", backend="numpy")[0]
         )
         assert [row[:200].sum(), row[200:].sum()] == pytest.approx([1, 1])
+
+
+@settings(max_examples=20)
+@given(
+    st.lists(st.tuples(st.integers(9, 70), st.integers(9, 700), st.booleans()), max_size=14),
+    st.sampled_from(["uint8", "float32"]),
+    st.sampled_from(["host", "tally"]),
+)
+def test_images_side_by_side_do_not_see_each_other(shapes, dtype, method):
+    images = [noise(h, w, n, high=9 * n + 2).astype(dtype) for n, (h, w, _) in enumerate(shapes)]
+    masks = [noise(h, w) > 40 * masked for h, w, masked in shapes]
+    options = {"descriptor": "rlbp:8,1+16,2", "grid": (1, 2), "normalize": False}
+    forced = dataclasses.replace(resolve("fragment"), force=method)
+    batch = glbp.features(images, masks=masks, backend=forced, **options)
+    for image, mask, row in zip(images, masks, batch, strict=True):
+        assert np.array_equal(
+            row, glbp.features([image], masks=mask, backend="numpy", **options)[0]
+        )
+
+
+@given(st.integers(1, 400), st.sampled_from([3, 200, 256, 1352]), st.booleans())
+def test_the_host_counts_as_bincount_does(side, bins, masked):
+    plane = noise(side + 2, side + 5, high=bins, dtype="uint8" if bins <= 256 else "uint16")
+    mask = plane != 1 if masked else None
+    box, part = np.array([[2, 3, side + 2, side + 3]]), plane[2:, 3:-2]
+    wanted = np.bincount(part[part != 1] if masked else part.ravel(), minlength=bins)
+    assert np.array_equal(rectangles.count(plane, box, mask, bins), [wanted])
+    assert rectangles.totals(plane, box, mask) == [wanted @ np.arange(bins)]
+    plane[2, 3] = 2
+    with pytest.raises(IndexError):
+        rectangles.count(plane, box, None, 2)
 
 
 def test_many_sheets_and_files_stay_in_order(tmp_path):

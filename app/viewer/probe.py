@@ -47,7 +47,7 @@ def probe(scene: Scene, term: Term, x: int, y: int) -> Probe:
     rows, columns = term.margins.window
     host, code = Reference(), term.codes[0]
     pixels = run.sheet.pixels[top + y :, left + x :][:rows, :columns]
-    (patch,) = host.load(pixels, run.sheet.bits, (run.channel,))
+    (patch,) = host.load(pixels, pixels.shape[1], run.sheet.bits, (run.channel,))
     planes = {
         s: patch if s == Smoothing() else host.smooth(patch, s)
         for s in {r.smoothing for r in term.rings}

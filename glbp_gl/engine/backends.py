@@ -13,9 +13,9 @@ from typing import Any, TypeVar
 
 from glbp_gl.engine.executor import QUICK, Pending
 from glbp_gl.engine.gl import hosts
+from glbp_gl.engine.pieces import Capacity
 from glbp_gl.engine.pipeline import Job
 from glbp_gl.engine.reference.executor import Reference
-from glbp_gl.engine.sheets import Capacity
 from glbp_gl.errors import BackendError, DriverError, one_of
 
 T = TypeVar("T")
@@ -60,7 +60,7 @@ class Backend:
         return result
 
     def stream(self, step: Step[T], jobs: Iterable[Any]) -> Iterator[T]:
-        """Results in order. The device is given each job before the last one's result is read."""
+        """Results in order. The device works on each job while the next is prepared."""
         jobs = iter(jobs)
         head = list(itertools.islice(jobs, 2))
         overlap = len(head) > 1 and self.name != "numpy" and not _state.forked
@@ -84,9 +84,15 @@ class Backend:
             except DriverError as error:
                 return self._next(error).run(step, job)
 
-        for pending, _ in itertools.pairwise(itertools.chain(map(start, jobs), [None])):
-            assert pending is not None
-            yield pending()
+        pending = start(next(jobs))
+        for job in jobs:
+            if self.info["software"]:  # where reading anything waits for all that is queued
+                result, pending = pending(), start(job)
+                yield result
+            else:
+                last, pending = pending, start(job)
+                yield last()
+        yield pending()
 
     def starting_soon(self) -> "Backend":
         """This backend, for work with many programs, whose user waits for the first answer.

@@ -5,7 +5,7 @@ the window whose top left pixel is input (0, 0), so the output is smaller than t
 """
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from glbp_gl.descriptors.plan import Code, Margins, Ring, Smoothing, Term
 from glbp_gl.engine.cascade import Cascade
@@ -23,6 +23,18 @@ Totals = list[int] | list[float]
 
 #: Asks for the first answers soon, and not for the best rate. See `Backend.starting_soon`.
 QUICK = "quick"
+
+
+class Once(Generic[T]):
+    """A `Pending` that may be asked again. It lets go of what it was waiting on."""
+
+    def __init__(self, pending: Pending[T]) -> None:
+        self._pending = pending
+
+    def __call__(self) -> T:
+        result = self._pending()
+        self._pending = lambda: result
+        return result
 
 
 def pedestal(channel: Channel, bits: int) -> int:
@@ -53,8 +65,8 @@ class Matches(NamedTuple):
 
 
 class Executor(Protocol[P]):
-    def load(self, pixels: Array, bits: int, channels: tuple[Channel, ...]) -> list[P]:
-        """Take a sheet's pixels, and make a plane for each channel.
+    def load(self, pixels: Array, width: int, bits: int, channels: tuple[Channel, ...]) -> list[P]:
+        """Take a sheet's pixels, and make a plane of their first columns for each channel.
 
         Planes are unsigned, so an opponent colour is raised by its `pedestal`.
         """

@@ -12,7 +12,7 @@ from glbp_gl.descriptors.operators import rule_of
 from glbp_gl.descriptors.plan import Code, Margins, Plan, Smoothing, Term
 from glbp_gl.descriptors.user_code import RESTATED
 from glbp_gl.engine.executor import Executor, Levels, P, Pending
-from glbp_gl.engine.reference.executor import regions, sizes
+from glbp_gl.engine.rectangles import regions, sizes
 from glbp_gl.engine.sheets import Sheet
 from glbp_gl.engine.units import own_units, threshold_levels
 from glbp_gl.errors import DescriptorError
@@ -24,8 +24,8 @@ class Moments(NamedTuple):
     """A count of values, their exact sum, and for `var` the sum of their squares."""
 
     number: int
-    total: Fraction
-    squares: Fraction = Fraction(0)
+    total: Fraction | int
+    squares: Fraction | int = 0
 
     def merge(self, other: "Moments") -> "Moments":
         return Moments(self[0] + other[0], self[1] + other[1], self[2] + other[2])
@@ -77,6 +77,12 @@ def needs_statistics(plan: Plan) -> bool:
     return any(_measured(term) for term in plan.terms)
 
 
+def needs_levels(plan: Plan) -> bool:
+    """Whether its codes use constants of each image, which a sheet holds row by row."""
+    codes = (code for term in plan.terms for code in term.codes)
+    return needs_statistics(plan) or any(c.user or c.threshold is not None for c in codes)
+
+
 def measure(executor: Executor[Any], job: Job) -> Pending[Statistics]:
     """The sheet's share of the means that its codes compare with."""
     statistics: Statistics = {}
@@ -107,7 +113,7 @@ def histograms(executor: Executor[Any], job: Job) -> Pending[list[Array]]:
 def runs(executor: Executor[P], job: Job) -> list["Run[P]"]:
     """A run for each of the sheet's channels, from one upload."""
     sheet = job.sheet
-    planes = executor.load(sheet.pixels, sheet.bits, sheet.channels)
+    planes = executor.load(sheet.pixels, sheet.width, sheet.bits, sheet.channels)
     return [Run(executor, job, *pair) for pair in zip(sheet.channels, planes, strict=True)]
 
 
@@ -197,8 +203,9 @@ class Run(Generic[P]):
         else:
             where = self._within(rectangles, margins.top, margins.left)
             totals = self.executor.magnitudes(ring, margins, plane, *where)
+        points = max(ring.points, 1)
         return lambda: [
-            Moments(size * max(ring.points, 1), Fraction(total))
+            Moments(size * points, total if isinstance(total, int) else Fraction(total))
             for size, total in zip(sizes(rectangles, sheet.mask), totals(), strict=True)
         ]
 

@@ -15,7 +15,7 @@ import numpy as np
 from glbp_gl.descriptors.plan import Plan
 from glbp_gl.engine import pipeline
 from glbp_gl.engine.backends import Backend, backend_name, resolve
-from glbp_gl.engine.sheets import Piece, cut
+from glbp_gl.engine.pieces import Piece, cut
 from glbp_gl.extraction.jobs import (
     Box,
     Place,
@@ -198,7 +198,7 @@ class Work:
         graph = self._graph("glbp-measure", earlier)
         outline = Picture(self._sources[0], "", "", 0)
         capacity = resolve(self._steps.backend).capacity
-        for n, (_, owned, needed) in enumerate(cut(outline, self.plan.margins, capacity, True)):
+        for n, (_, owned, needed, _) in enumerate(cut(outline, self.plan.margins, capacity, True)):
             graph.add((n,), partial(self._steps.measure, owned, needed), self._widened(needed))
         return graph.merged(merged_statistics)
 

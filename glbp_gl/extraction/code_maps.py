@@ -12,7 +12,7 @@ from glbp_gl.descriptors.parsing import MAX_BINS, parse
 from glbp_gl.descriptors.plan import Plan
 from glbp_gl.engine import pipeline
 from glbp_gl.engine.backends import Backend, resolve
-from glbp_gl.engine.sheets import cut
+from glbp_gl.engine.pieces import cut
 from glbp_gl.errors import one_of
 from glbp_gl.extraction import chunked
 from glbp_gl.extraction.jobs import Place, checked_cuts, counted_pixels, sheet_jobs
@@ -118,7 +118,8 @@ def code_map(
     else:
         shape = len(rows), len(columns), len(terms)
         result = np.empty(shape, _dtype(plan)) if out is None else out
-        for (_, (top, left, _, _), _), maps in zip(pieces, results, strict=True):
+        for piece, maps in zip(pieces, results, strict=True):
+            top, left, _, _ = piece.owned
             corner = result[top - rows.start :, left - columns.start :]
             for index, values in enumerate(maps):
                 corner[: len(values), : values.shape[1], index] = values

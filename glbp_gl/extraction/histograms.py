@@ -12,7 +12,7 @@ from glbp_gl.descriptors.parsing import histogram_length, parse
 from glbp_gl.descriptors.plan import Plan
 from glbp_gl.engine import pipeline
 from glbp_gl.engine.backends import Backend, resolve
-from glbp_gl.engine.sheets import arrange
+from glbp_gl.engine.pieces import arrange
 from glbp_gl.errors import ImageError, OptionError, whole_number
 from glbp_gl.extraction.jobs import channel_count, checked_cuts, countable, sheet_jobs
 from glbp_gl.images.arrays import Array
@@ -154,11 +154,11 @@ def _picture_rows(
     empty: bool,
 ) -> Iterator[Array]:
     most = max(1, _COUNTS_PER_SHEET // histogram_length(plan, grid[0] * grid[1]))
-    edges = checked_cuts(plan, cuts)
+    edges, abreast = checked_cuts(plan, cuts), not pipeline.needs_levels(plan)
     groups: deque[tuple[int, list[str]]] = deque()
 
     def jobs() -> Iterator[pipeline.Job]:
-        for group in arrange(pictures, plan.margins, backend.capacity, False, most):
+        for group in arrange(pictures, plan.margins, backend.capacity, most, abreast):
             groups.append((len(group), [piece.picture.name for piece in group[0]]))
             yield from sheet_jobs(group, plan, backend, edges, grid=grid)
 

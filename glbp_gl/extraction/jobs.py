@@ -9,7 +9,8 @@ import numpy as np
 from glbp_gl.descriptors.plan import Code, Plan
 from glbp_gl.engine import pipeline
 from glbp_gl.engine.backends import Backend
-from glbp_gl.engine.sheets import Piece, assemble
+from glbp_gl.engine.pieces import Piece
+from glbp_gl.engine.sheets import assemble
 from glbp_gl.errors import ImageError, OptionError
 from glbp_gl.images.arrays import Array
 from glbp_gl.images.channels import GREY, Channels
@@ -82,16 +83,15 @@ def countable(
     check_room(height, width, name, plan, grid)
     if image.mask is not None:
         check_mask(image.mask, (height, width), name)
-    mask = counted_pixels(image, plan)
-    for picture in pictures:
-        picture.mask = mask
+    if (mask := counted_pixels(image, plan)) is not None:
+        for picture in pictures:
+            picture.mask = mask
     return pictures
 
 
 def check_room(height: int, width: int, name: str, plan: Plan, grid: tuple[int, int]) -> None:
-    rows, columns = (
-        side + cells - 1 for side, cells in zip(plan.margins.window, grid, strict=True)
-    )
+    top, left, bottom, right = plan.margins
+    rows, columns = top + grid[0] + bottom, left + grid[1] + right
     if height < rows or width < columns:
         cells = f" with a {grid[0]}×{grid[1]} grid" if grid != (1, 1) else ""
         raise ImageError(
@@ -115,7 +115,7 @@ def counted_pixels(image: Named, plan: Plan) -> Any:
 
 def channel_count(pictures: list[Picture], expected: int = 0) -> int:
     """How many channels one image's pictures have. All images of a call need as many."""
-    count = sum(len(picture.channels) for picture in pictures)
+    count = len(pictures) * len(pictures[0].channels)
     if expected not in (0, count):
         raise ImageError(
             f"{pictures[0].name} has {count} channels, and the first image has {expected}"

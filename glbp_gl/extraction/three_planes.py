@@ -15,7 +15,8 @@ import numpy as np
 from glbp_gl.descriptors.plan import Plan, Term
 from glbp_gl.engine import pipeline
 from glbp_gl.engine.backends import Backend
-from glbp_gl.engine.sheets import Capacity, Piece, assemble
+from glbp_gl.engine.pieces import Capacity, Piece
+from glbp_gl.engine.sheets import assemble
 from glbp_gl.engine.tiles import spans
 from glbp_gl.errors import ImageError
 from glbp_gl.images.arrays import Array

@@ -13,7 +13,8 @@ from glbp_gl.descriptors.parsing import histogram_length
 from glbp_gl.descriptors.plan import Code, Plan
 from glbp_gl.engine import pipeline
 from glbp_gl.engine.backends import Backend, resolve
-from glbp_gl.engine.sheets import Piece, assemble, cut
+from glbp_gl.engine.pieces import Piece, cut
+from glbp_gl.engine.sheets import assemble
 from glbp_gl.engine.tiles import tiles
 from glbp_gl.engine.window_jobs import Counting, count_windows
 from glbp_gl.errors import DescriptorError, ImageError, OptionError, whole_number

@@ -1,7 +1,8 @@
 """What counts as an image, and working through one in strips."""
 
+import math
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any, TypeGuard, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,7 @@ _STRIP_PIXELS = 1 << 16  # converted at a time, so that temporaries stay in the 
 
 def strips(image: Array) -> list[slice]:
     """Bands of rows small enough to work on without large temporaries."""
-    step = max(1, _STRIP_PIXELS // max(1, image.shape[1]))
+    step = max(1, _STRIP_PIXELS // max(1, math.prod(image.shape[1:2])))
     return [slice(top, top + step) for top in range(0, len(image), step)]
 
 
@@ -33,6 +34,11 @@ def as_array(image: object, name: str = "the image") -> Array:
         return np.asarray(image)
     except ValueError as error:
         raise ImageError(f"{name} is not a rectangular array: {error}") from None
+
+
+def is_plain(image: object) -> TypeGuard[Array]:
+    """Whether it is a NumPy array with the shape of a grey image."""
+    return type(image) is np.ndarray and image.ndim == 2 and 0 < image.size <= MAX_PIXELS
 
 
 def as_image(

@@ -37,6 +37,8 @@ def load_one(
     """
     if isinstance(image, Named):
         return image
+    if type(image) is np.ndarray:
+        return Named(name, image)
     if is_path(image):
         from glbp_gl.images.files import named_page
 
@@ -80,6 +82,8 @@ def named_images(
 ) -> Iterator[Named]:
     """Each image with its mask. Files are read a little ahead, on other threads."""
     batch = as_batch(images)
+    if masks is None and _all_arrays(batch):
+        return (Named(f"image {index}", image) for index, image in enumerate(batch))
     one = is_path(masks) or hasattr(masks, "getbands") or len(getattr(masks, "shape", ())) == 2
     shared = _region(masks, "the mask", lazy) if one else None
     if masks is None or one:
@@ -94,6 +98,12 @@ def named_images(
         return named if region is None else masking(named, region)
 
     return read_ahead(load, enumerate(pairs), lambda entry: entry[1][0])
+
+
+def _all_arrays(batch: Iterable[Any]) -> bool:
+    if type(batch) is np.ndarray:
+        return batch.dtype.kind in "buif"
+    return isinstance(batch, list | tuple) and set(map(type, batch)) == {np.ndarray}
 
 
 def _region(mask: Any, name: str, lazy: bool) -> Any:

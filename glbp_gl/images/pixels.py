@@ -8,11 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glbp_gl.errors import ImageError
-from glbp_gl.images.arrays import (
-    Array,
-    as_image,
-    strips,
-)
+from glbp_gl.images.arrays import Array, as_image, is_plain, strips
 from glbp_gl.images.channels import GREY, Channel, Channels, channel, chosen_channels, grey
 from glbp_gl.images.lazy import LazyArray
 
@@ -35,11 +31,16 @@ class Picture:
     dtype: str  # uint8, uint16, uint32 or float32
     bits: int  # that the largest integer pixel needs
     bands: int = 1  # above 1 if the device is to make the channels
+    channels: tuple[Channel, ...] = (GREY,)  # to be coded
     offset: int | float = 0
     exponent: int = 0
     mask: Array | None = None
     limit: float | None = None  # to which markers for missing data are drawn in
-    channels: tuple[Channel, ...] = (GREY,)  # to be coded
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether its own memory holds kernel pixels."""
+        return bool(self.array.dtype == self.dtype != "float32") and not self.offset
 
     def convert(self, values: Array, out: Array) -> None:
         """Write part of the image into `out` as kernel pixels."""
@@ -69,7 +70,9 @@ class Picture:
         return pixel
 
 
+@np.errstate()  # which restores the buffer's size
 def _scale(values: Array, exponent: int, out: Array) -> None:
+    np.setbufsize(2048)  # with a longer one, NumPy copies the rows of `out` there and back
     if values.itemsize >= 4 and abs(exponent) < 120:
         np.multiply(values, 2.0**exponent, out=out, casting="unsafe")
     else:  # the factor itself would not fit the type
@@ -119,6 +122,8 @@ def channel_pictures(
     image: object, name: str, channels: Channels, gain: int = 1, with_zero: bool = False
 ) -> list[Picture]:
     """`picture` for checked `channels`: one if the device can make them all, or else one each."""
+    if channels == GREY and is_plain(image) and is_native(image.dtype):  # the usual case, at once
+        return [_as_it_is(image, name, (GREY,))]
     return [
         _as_it_is(array, name, chosen)
         if is_native(array.dtype)
@@ -153,7 +158,8 @@ def converted(array: Array, name: str, survey: Survey, gain: int, with_zero: boo
         if ((1 << bits) - 1) * gain < 1 << 32:
             dtype = "uint8" if bits <= 8 else "uint16" if bits <= 16 else "uint32"
             offset: float = 0 if low >= 0 and high < 1 << bits else low
-            return Picture(array, name, dtype, bits if bits > 16 else 8 * -(-bits // 8), 1, offset)
+            bits = bits if bits > 16 else 8 * -(-bits // 8)
+            return Picture(array, name, dtype, bits, offset=offset)
         sample = np.sort(survey.sample)
         offset, limit = int(sample[len(sample) // 2]), None
     else:
@@ -161,7 +167,7 @@ def converted(array: Array, name: str, survey: Survey, gain: int, with_zero: boo
         low, high = (max(low, -limit), min(high, limit)) if limit else (low, high)
         offset = _pedestal(np.sort(survey.sample), low, high) if size > 4 else 0
     exponent = _exponent(max(high - offset, offset - low))
-    return Picture(array, name, "float32", 0, 1, offset, exponent, limit=limit)
+    return Picture(array, name, "float32", 0, offset=offset, exponent=exponent, limit=limit)
 
 
 def is_native(dtype: np.dtype[Any]) -> bool:
@@ -170,8 +176,8 @@ def is_native(dtype: np.dtype[Any]) -> bool:
 
 
 def _as_it_is(array: Array, name: str, channels: tuple[Channel, ...]) -> Picture:
-    bits, bands = 8 * array.itemsize, array.shape[2] if array.ndim == 3 else 1
-    return Picture(array, name, f"uint{bits}", bits, bands, channels=channels)
+    dtype, bits = ("uint8", 8) if array.itemsize == 1 else ("uint16", 16)
+    return Picture(array, name, dtype, bits, array.shape[2] if array.ndim == 3 else 1, channels)
 
 
 def _marker_limit(ends: Array, low: float, high: float) -> float | None:

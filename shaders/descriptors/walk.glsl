@@ -4,9 +4,8 @@
 
 #undef kernel
 
-#define COUNTER_BITS 8
 #include "blocks.glsl"
-#include "counters.glsl"
+#include "votes.glsl"
 
 // The ring's texels are two of each row, in order.
 void step_down(int y) {
@@ -24,11 +23,7 @@ uvec4 kernel() {
     step_down(0);
     step_down(1);
     uvec4 counts = uvec4(0);
-    for (; here.y < block.high.y; here.y++) {
-        uvec4 codes = codes_here();
-        uint lanes = counted(block, here);
-        LANEWISE(counts += vote(COUNTS(lanes, i) ? UNPACK(codes, i) : NO_BIN, 0))
-    }
+    for (; here.y < block.high.y; here.y++) counts += votes(codes_here(), counted(block, here), 0);
     here = entry;  // where the compute stage stores the result
     return counts;
 }

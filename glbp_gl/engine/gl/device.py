@@ -4,6 +4,8 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar, cast
 
 import moderngl
@@ -19,16 +21,28 @@ from glbp_gl.images.arrays import Array
 T = TypeVar("T")
 
 TEXEL = 16  # bytes
-_SPARE_SURFACES = 24
+_SPARE_SURFACES = 48
 _SPARE_BYTES = 128 << 20
 _PROGRAMS = 256
 _CONSTANTS = 160
 _UNTIMED = nullcontext()
 
 
+_type_name = cache(attrgetter("name"))  # which NumPy works out each time
+
+
+class Format(NamedTuple):
+    """What a plane holds."""
+
+    dtype: str
+    bits: int
+
+
 class Surface(NamedTuple):
     texture: moderngl.Texture
     framebuffer: moderngl.Framebuffer
+    width: int
+    height: int
     area: int
 
 
@@ -48,6 +62,10 @@ class Plane:
     def __del__(self) -> None:
         if hasattr(self, "_pool"):
             self._pool.append(self.surface)
+
+    @property
+    def format(self) -> Format:
+        return Format(_type_name(self.dtype), self.bits)
 
     @property
     def viewport(self) -> tuple[int, int, int, int]:
@@ -118,12 +136,11 @@ class Device:
 
     def take_surface(self, width: int, height: int) -> Surface:
         self._collect()
+        most = 2 * width * height + 1024
         fitting = [
-            (surface.area, index)
-            for index, surface in enumerate(self._spare)
-            if surface.area <= 2 * width * height + 1024
-            and surface.texture.width >= width
-            and surface.texture.height >= height
+            (area, index)
+            for index, (_, _, columns, rows, area) in enumerate(self._spare)
+            if area <= most and columns >= width and rows >= height
         ]
         if fitting:
             return self._spare.pop(min(fitting)[1])
@@ -133,7 +150,7 @@ class Device:
         texture = self.context.texture(size, 4, dtype="u4")
         texture.filter = moderngl.NEAREST, moderngl.NEAREST
         texture.repeat_x = texture.repeat_y = False
-        surface = Surface(texture, self.context.framebuffer([texture]), size[0] * size[1])
+        surface = Surface(texture, self.context.framebuffer([texture]), *size, size[0] * size[1])
         self._surfaces.add(surface)
         return surface
 
@@ -243,6 +260,11 @@ class Device:
             with self.timing(kernel.name):
                 program.vertices.render(moderngl.TRIANGLES, 3)
         return target
+
+    def flush(self) -> None:
+        """Set the queued work going. llvmpipe does so when another framebuffer is drawn to."""
+        idle = self.constant("idle", lambda: self.context.simple_framebuffer((1, 1)))
+        idle.clear()
 
     def dispatch(self, name: str, program: Program, groups: tuple[int, int]) -> None:
         with self.timing(name):

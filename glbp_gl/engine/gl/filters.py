@@ -5,7 +5,8 @@ from functools import lru_cache
 import numpy as np
 
 from glbp_gl.engine.executor import pedestal
-from glbp_gl.engine.gl.lanes import Format, lane_count, packing, row_packing
+from glbp_gl.engine.gl.device import Format
+from glbp_gl.engine.gl.lanes import lane_count, packing, row_packing
 from glbp_gl.engine.gl.network import median_network
 from glbp_gl.engine.gl.ring_kernels import Shape
 from glbp_gl.engine.gl.source import Kernel, calls

@@ -4,8 +4,8 @@ from functools import lru_cache
 
 from glbp_gl.descriptors.operators import rule_of
 from glbp_gl.descriptors.plan import Code, Ring, Term
-from glbp_gl.engine.gl.device import TEXEL
-from glbp_gl.engine.gl.lanes import NARROW, Format
+from glbp_gl.engine.gl.device import TEXEL, Format
+from glbp_gl.engine.gl.lanes import NARROW
 from glbp_gl.engine.gl.ring_kernels import Needs, Pass, Shape, ring_pass
 from glbp_gl.engine.gl.ring_tables import Rings
 from glbp_gl.engine.gl.source import Kernel, calls

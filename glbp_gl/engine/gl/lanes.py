@@ -1,7 +1,5 @@
 """How a kernel's pixels are packed into texels: the macros of `lanes.glsl` and `rows.glsl`."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from glbp_gl.engine.gl.device import TEXEL
@@ -10,13 +8,6 @@ from glbp_gl.engine.gl.source import calls
 #: Lanes at a time on a GPU, where a ring's rows for a whole texel would not fit in registers. A
 #: CPU keeps them in its cache, and gains from the fetches that more lanes share.
 NARROW = 4
-
-
-class Format(NamedTuple):
-    """What a plane holds."""
-
-    dtype: str
-    bits: int
 
 
 def lane_count(target: str, most: int = TEXEL) -> int:

@@ -43,13 +43,19 @@ def describe(stage: str) -> dict[str, Any]:
 
 
 def start(stage: str, force: str | None, step: Callable[..., Pending[T]], job: Any) -> Pending[T]:
-    """Queue a step's work on the device."""
+    """Set a step going on the device."""
+    pending = _queued(stage, force, step, job)
+    _device(stage).flush()
+    return pending
+
+
+def complete(stage: str, force: str | None, step: Callable[..., Pending[T]], job: Any) -> T:
+    return _queued(stage, force, step, job)()
+
+
+def _queued(stage: str, force: str | None, step: Callable[..., Pending[T]], job: Any) -> Pending[T]:
     device = _device(stage)
     if not device.software:
         return driver_checks.checked(Passes(device, force), step, job)
     device.tidy()
     return step(Passes(device, force), job)
-
-
-def complete(stage: str, force: str | None, step: Callable[..., Pending[T]], job: Any) -> T:
-    return start(stage, force, step, job)()

@@ -16,10 +16,9 @@ from glbp_gl.engine.cells import Cells, Projection, View
 from glbp_gl.engine.executor import QUICK, Levels, Matches, Pending, Totals
 from glbp_gl.engine.gl import cascades, matching, reductions
 from glbp_gl.engine.gl.constants import LEVEL_COLUMNS, ROTATION_COLUMNS
-from glbp_gl.engine.gl.device import Device, Plane
+from glbp_gl.engine.gl.device import Device, Format, Plane
 from glbp_gl.engine.gl.filters import box_kernel, box_steps, channel_kernel, median_kernel
 from glbp_gl.engine.gl.kernels import code_pass, group_codes, magnitude_pass, tally_kernel
-from glbp_gl.engine.gl.lanes import Format
 from glbp_gl.engine.gl.ring_kernels import Pass, Shape
 from glbp_gl.engine.gl.ring_tables import Rings
 from glbp_gl.engine.gl.window_counts import window_counts
@@ -43,15 +42,19 @@ class Passes:
     def __init__(self, device: Device, force: str | None = None) -> None:
         self.device, self.force = device, force
         self._counting = force if force in reductions.METHODS else None
+        self._relay = reductions.Relay(device)
         quick = force == QUICK and device.software and device.pixels_loaded < _FIRST_PIXELS
         self._shape = Shape(hardware=not device.software or force == "narrow", quick=quick)
 
-    def load(self, pixels: Array, bits: int, channels: tuple[Channel, ...]) -> list[Plane]:
+    def load(
+        self, pixels: Array, width: int, bits: int, channels: tuple[Channel, ...]
+    ) -> list[Plane]:
         plane = self.device.upload(pixels.reshape(len(pixels), -1), bits)
-        self.device.pixels_loaded += len(pixels) * pixels.shape[1]
+        self.device.pixels_loaded += len(pixels) * width
         if pixels.ndim == 2:
+            plane.width = width
             return [plane]
-        height, width, bands = pixels.shape
+        height, _, bands = pixels.shape
         planes = []
         for channel in channels:
             kernel, made = channel_kernel(Format(pixels.dtype.name, bits), bands, channel)
@@ -82,9 +85,7 @@ class Passes:
         for number, (ring, members) in enumerate(group_codes(term)):
             source, codes = planes[ring.smoothing], [term.codes[index] for index in members]
             shape = self._shape._replace(hot=self._is_hot(term, number, source))
-            step = code_pass(
-                term, number, Format(source.dtype.name, source.bits), own_values, shape
-            )
+            step = code_pass(term, number, source.format, own_values, shape)
             inputs = {"ring_plane": source, "earlier": result, **step.geometry}
             for code in codes:
                 if code.inner is not None:
@@ -122,7 +123,7 @@ class Passes:
     def magnitudes(
         self, ring: Ring, margins: Margins, plane: Plane, rectangles: Array, mask: Array | None
     ) -> Pending[Totals]:
-        source, masked = Format(plane.dtype.name, plane.bits), mask is not None
+        source, masked = plane.format, mask is not None
         limb_pass = partial(magnitude_pass, Rings(margins, ring), source, masked, self._shape)
         first = limb_pass(0)
         inputs = {"ring_plane": plane, **first.geometry}
@@ -156,16 +157,22 @@ class Passes:
         rectangles: Array,
         mask: Array | None,
     ) -> Pending[Array]:
-        device, source = self.device, planes.get(Smoothing())
-        if source and device.software and all(_is_plain(c, levels) for c in levels.values):
-            method = self._counting or reductions.choose(device, source, len(rectangles), term.bins)
-            coder = tally_kernel(term, Format(source.dtype.name, source.bits), mask is not None)
-            if coder and method == "tally":
+        device, where = self.device, (rectangles, mask, term.bins)
+        if not device.software:
+            return self.count(self.code(term, planes, levels), *where)
+        source = next(iter(planes.values()))
+        method = self._counting or reductions.choose(device, source, term.bins)
+        if method == "host":
+            return self._relay.count(partial(self.code, term, planes, levels), *where)
+        plain = Smoothing() in planes and all(_is_plain(code, levels) for code in levels.values)
+        if plain and method == "tally":
+            coder = tally_kernel(term, source.format, mask is not None)
+            if coder:
                 with self._users_numbers(term.codes[0]) as numbers:
-                    return reductions.count(
-                        device, source, rectangles, mask, term.bins, method, coder, **numbers
-                    )
-        return self.count(self.code(term, planes, levels), rectangles, mask, term.bins)
+                    return reductions.count(device, source, *where, method, coder, **numbers)
+        codes = self.code(term, planes, levels)
+        # llvmpipe would keep the host waiting for the codes before it took a pass that reads them.
+        return lambda: reductions.count(device, codes, *where, method)()
 
     def read(self, plane: Plane) -> Pending[Array]:
         return self.device.read(plane)

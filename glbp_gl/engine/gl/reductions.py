@@ -1,17 +1,18 @@
 """Histograms and sums of rectangles of a plane."""
 
+from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any
 
 import moderngl
 import numpy as np
 
-from glbp_gl.engine.executor import Pending, Totals
+from glbp_gl.engine import rectangles as on_host
+from glbp_gl.engine.executor import Once, Pending, Totals
 from glbp_gl.engine.gl.blocks import cut_up
 from glbp_gl.engine.gl.device import TEXEL, Device, Plane
 from glbp_gl.engine.gl.lanes import packing
 from glbp_gl.engine.gl.source import Kernel
-from glbp_gl.engine.reference import executor as reference
 from glbp_gl.errors import DriverError
 from glbp_gl.images.arrays import Array
 
@@ -20,6 +21,7 @@ from glbp_gl.images.arrays import Array
 METHODS = ("tally", "scatter", "atomics", "host")
 
 TALLY_BINS = 64
+_TALLY_PLACES = np.arange(TALLY_BINS).reshape(-1, 4, 4).swapaxes(1, 2).ravel()  # see votes.glsl
 _SHARED_COUNTERS = 4096
 _TOTAL_PIXELS = 256  # in a block of a sum
 _SCATTER_BLOCK = 16, 32
@@ -42,7 +44,7 @@ def count(
 
     A `coder` takes the place of `tally`'s kernel, and makes the codes from the plane as it counts.
     """
-    method = method or choose(device, plane, len(rectangles), bins)
+    method = method or choose(device, plane, bins)
     if method == "host":
         codes = device.read(plane)
         return lambda: _count_on_host(codes(), rectangles, mask, bins)
@@ -56,22 +58,42 @@ def count(
 
     def finish() -> Array:
         counts = np.concatenate([part() for part in parts])
-        if counts.sum(axis=1).tolist() != reference.sizes(rectangles, mask):
+        if counts.sum(axis=1).tolist() != on_host.sizes(rectangles, mask):
             raise DriverError(f"{device.renderer} lost or invented pixels in a histogram")
         return counts
 
     return finish
 
 
+class Relay:
+    """Has the host count one term's codes while a software rasteriser makes the next's."""
+
+    def __init__(self, device: Device) -> None:
+        self._device = device
+        self._last: tuple[Pending[Array], Pending[Array]] | None = None
+
+    def count(
+        self, code: Callable[[], Plane], rectangles: Array, mask: Array | None, bins: int
+    ) -> Pending[Array]:
+        if last := self._last:
+            last[0]()  # now, since reading waits for all that is queued
+        read = Once(self._device.read(code()))
+        if last:
+            self._device.flush()
+            last[1]()
+        self._last = read, Once(lambda: _count_on_host(read(), rectangles, mask, bins))
+        return self._last[1]
+
+
 def _count_on_host(codes: Array, rectangles: Array, mask: Array | None, bins: int) -> Array:
-    """Every pixel is counted, so a histogram is wrong only if it has grown longer."""
+    """Every pixel is counted, so the totals can be wrong only if a code has no bin."""
     try:
-        return reference.count(codes, rectangles, mask, bins).reshape(len(rectangles), bins)
-    except ValueError:
+        return on_host.count(codes, rectangles, mask, bins)
+    except IndexError:
         raise DriverError("the driver gave a code that is out of range") from None
 
 
-def choose(device: Device, plane: Plane, cells: int, bins: int) -> str:
+def choose(device: Device, plane: Plane, bins: int) -> str:
     if device.software:
         large = plane.height * plane.width >= _SMALL_PLANE
         return "tally" if bins <= TALLY_BINS and large else "host"
@@ -86,7 +108,7 @@ def totals(
     """The sum of each rectangle. Floats are added on the host, which has float64."""
     if plane.dtype.kind == "f" or method == "host" or (method is None and device.software):
         read = device.read(plane)
-        return lambda: reference.totals(read(), rectangles, mask)
+        return lambda: on_host.totals(read(), rectangles, mask)
     kernel = _cached_kernel("pixel_total", plane.dtype.name, mask is not None)
     return kernel_totals(
         device, kernel, TEXEL // plane.dtype.itemsize, rectangles, mask, plane=plane
@@ -108,12 +130,11 @@ def kernel_totals(
 def _tally(
     device: Device, inputs: dict[str, Any], rectangles: Array, bins: int, coder: Kernel | None
 ) -> Pending[Array]:
-    lanes = TEXEL // inputs["plane"].dtype.itemsize
-    blocks = cut_up(device, rectangles, 255 // lanes, lanes)
+    blocks = cut_up(device, rectangles, 255 // TEXEL, TEXEL)
     target = blocks.target(device, "uint8", -(-bins // TEXEL))
     kernel = coder or _kernel("tally", inputs)
     read = device.read(device.run(kernel, target, **blocks.uniforms, **inputs))
-    return lambda: blocks.added(read(), "uint32")[:, :bins]
+    return lambda: blocks.added(read(), "uint32")[:, _TALLY_PLACES[:bins]]
 
 
 def _atomics(
@@ -148,7 +169,7 @@ def _scatter(
     context.enable(moderngl.BLEND)
     context.blend_func = moderngl.ONE, moderngl.ONE
     with device.timing(kernel.name):
-        program.vertices.render(moderngl.POINTS, height * width, instances=blocks.number)
+        program.vertices.render(moderngl.POINTS, height * width, instances=int(blocks.ends[-1]))
     context.disable(moderngl.BLEND)
     return lambda: (
         np.frombuffer(texture.read(), np.float32)[:length].astype(np.uint32).reshape(-1, bins)

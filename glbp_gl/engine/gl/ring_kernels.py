@@ -6,8 +6,8 @@ import numpy as np
 
 from glbp_gl.descriptors.plan import Ring
 from glbp_gl.descriptors.taps import weight_bits
-from glbp_gl.engine.gl.device import TEXEL
-from glbp_gl.engine.gl.lanes import NARROW, Format, lane_count, row_packing
+from glbp_gl.engine.gl.device import TEXEL, Format
+from glbp_gl.engine.gl.lanes import NARROW, lane_count, row_packing
 from glbp_gl.engine.gl.ring_tables import Rings, tap_macros, tap_uniforms
 from glbp_gl.engine.gl.source import Kernel
 

@@ -14,6 +14,7 @@ from glbp_gl.engine.cascade import Cascade, integral_image
 from glbp_gl.engine.cells import Cells, Projection, View
 from glbp_gl.engine.distances import between
 from glbp_gl.engine.executor import Levels, Matches, Pending, Totals, pedestal
+from glbp_gl.engine.rectangles import count, totals
 from glbp_gl.engine.reference import windows as reference_windows
 from glbp_gl.engine.reference.cascades import stages_passed
 from glbp_gl.engine.reference.codes import Sampled, added, magnitudes
@@ -24,7 +25,10 @@ from glbp_gl.images.channels import Channel, channel
 class Reference:
     """Implements `executor.Executor` on NumPy arrays."""
 
-    def load(self, pixels: Array, bits: int, channels: tuple[Channel, ...]) -> list[Array]:
+    def load(
+        self, pixels: Array, width: int, bits: int, channels: tuple[Channel, ...]
+    ) -> list[Array]:
+        pixels = pixels[:, :width]
         if pixels.dtype.kind == "f":
             return [pixels]
         return [channel(pixels, c).astype(np.int64) + pedestal(c, bits) for c in channels]
@@ -96,32 +100,3 @@ class Reference:
         return lambda: Matches(
             order, np.take_along_axis(every, order, 1), every if matrix else None
         )
-
-
-def regions(plane: Array, rectangles: Array, mask: Array | None) -> list[Array]:
-    """The values in each rectangle that the mask keeps."""
-    boxes = [np.s_[top:bottom, left:right] for top, left, bottom, right in rectangles.tolist()]
-    return [plane[box] if mask is None else plane[box][mask[box]] for box in boxes]
-
-
-def sizes(rectangles: Array, mask: Array | None) -> list[int]:
-    """How many pixels of each rectangle the mask keeps."""
-    if mask is None:
-        return list((rectangles[:, 2:] - rectangles[:, :2]).clip(0).prod(axis=1).tolist())
-    return [int(np.count_nonzero(part)) for part in regions(mask, rectangles, None)]
-
-
-def count(plane: Array, rectangles: Array, mask: Array | None, bins: int) -> Array:
-    parts = regions(plane, rectangles, mask)
-    return np.array([np.bincount(part.ravel(), minlength=bins) for part in parts])
-
-
-def totals(plane: Array, rectangles: Array, mask: Array | None) -> Totals:
-    parts = regions(plane, rectangles, mask)
-    if plane.dtype.kind == "f":
-        return [float(part.sum(dtype=np.float64)) for part in parts]
-    if plane.itemsize <= 2 and mask is None:  # a row's sum fits 32 bits, which is faster
-        return [int(part.sum(axis=1, dtype=np.uint32).sum()) for part in parts]
-    if plane.itemsize < 8:
-        return [int(part.sum(dtype=np.int64)) for part in parts]
-    return [(int((part >> 32).sum()) << 32) + int((part & 0xFFFFFFFF).sum()) for part in parts]

@@ -9,9 +9,10 @@ from glbp_gl.descriptors.parsing import parse
 from glbp_gl.descriptors.plan import Plan
 from glbp_gl.engine import pipeline
 from glbp_gl.engine.layers.kinds import Codes
+from glbp_gl.engine.pieces import Piece
 from glbp_gl.engine.reference.executor import Reference
 from glbp_gl.engine.reference.layers import whole_levels
-from glbp_gl.engine.sheets import Piece, assemble
+from glbp_gl.engine.sheets import assemble
 from glbp_gl.errors import DescriptorError
 from glbp_gl.extraction.jobs import checked_cuts
 from glbp_gl.images.arrays import Array, central
