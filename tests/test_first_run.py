@@ -8,7 +8,7 @@ from support import script
 COUNTING = """
         import json, numpy as np, glbp_gl as glbp
         from glbp_gl.engine import resolve
-        from glbp_gl.engine.gl import device, passes
+        from glbp_gl.engine.gl import device, offscreen, understudy
         link, linked = device.Device._link, []
         def counted(self, kernel, files):
             linked.append(dict(kernel.macros))
@@ -23,21 +23,42 @@ COUNTING = """
 """
 
 
-def test_first_numpy_then_quick_kernels_then_the_best_and_always_the_same_bits():
+def test_first_numpy_then_quick_kernels_then_the_best_and_always_the_same_bits(tmp_path):
     printed = script(
         COUNTING
         + """
-        passes._FIRST_PIXELS = 5000
-        descriptor, steps = "ni/rd/ci:16,2+clbp:8,1+mrelbp", []
+        understudy._FIRST_PIXELS = 6000
+        descriptor, steps = "rlbp:16,2+clbp:8,1+mrelbp", []
         wanted = glbp.features([image(70, 80)], descriptor, backend="numpy")
-        for _ in range(3):
+        for _ in range(4):
             backend = resolve("auto").starting_soon()
             got = glbp.features([image(70, 80)], descriptor, backend=backend)
             steps.append([shapes(), bool((got == wanted).all())])
+            if process := offscreen._understudy("fragment")._process:
+                assert process.wait() == 0
         print(json.dumps(steps))
-        """
+        """,
+        env={"MESA_SHADER_CACHE_DIR": str(tmp_path)},
     )
-    assert json.loads(printed) == [[[], True], [["1"], True], [["0"], True]]
+    # The third call starts another process on the best kernels, and does not wait for it.
+    assert json.loads(printed) == [[[], True], [["1"], True], [[], True], [["0"], True]]
+
+
+def test_another_process_fills_the_drivers_cache(tmp_path):
+    script(
+        """
+        import numpy as np
+        from glbp_gl.descriptors import parse
+        from glbp_gl.engine import Job, whole_sheet
+        from glbp_gl.engine.gl.understudy import Understudy
+        from glbp_gl.images import picture
+        job = Job(whole_sheet(picture(np.zeros((9, 9), np.uint8), "")), parse("lbp:3+rlbp:8,1"))
+        (understudy := Understudy("fragment")).prepare(job, None)
+        assert understudy._process.wait() == 0
+        """,
+        env={"MESA_SHADER_CACHE_DIR": str(tmp_path)},
+    )
+    assert len(list(tmp_path.glob("*/??/*"))) >= 4
 
 
 def test_the_quick_kernels_agree_with_numpy_for_every_type():

@@ -15,7 +15,7 @@ from support import ROOT, cli, glbp_command, noise, save
 import glbp_gl as glbp
 from glbp_gl.descriptors import parse, user_operators
 from glbp_gl.descriptors.user_code import from_text
-from glbp_gl.engine import Job, Piece, assemble, pipeline
+from glbp_gl.engine import Job, pipeline, whole_sheet
 from glbp_gl.engine.reference import Reference
 from glbp_gl.images import picture
 
@@ -126,8 +126,7 @@ def test_other_errors_name_their_cause(tmp_path):
 
 
 def test_a_drivers_check_can_run_its_specimen_in_numpy(tmp_path):
-    box = 0, 0, *IMAGE.shape
-    sheet = assemble([Piece(picture(IMAGE, ""), box, box)])
+    sheet = whole_sheet(picture(IMAGE, ""))
     own, plain = (
         pipeline.histograms(Reference(), Job(sheet, parse(f"{name}/ci:8,1")).specimen())()
         for name in (written(tmp_path / "above.glsl"), "rlbp")

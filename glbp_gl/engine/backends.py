@@ -94,16 +94,21 @@ class Backend:
                 yield last()
         yield pending()
 
-    def starting_soon(self) -> "Backend":
+    def starting_soon(self, later: Iterable[Job] = ()) -> "Backend":
         """This backend, for work with many programs, whose user waits for the first answer.
 
         Compiling those takes a software driver seconds. So a process's first call, if small, goes
         to NumPy, and its first megapixels to kernels that compile quickly. The bits are the same.
+        `later` are like the jobs that follow the first, and may be compiled meanwhile.
         """
+        if not self.info.get("software") or self.force:
+            return self
+        from glbp_gl.engine.gl import offscreen
+
         if _state.numpy_pixels < _FIRST_NUMPY_PIXELS:  # one who asks again will ask often
             _state.numpy_pixels = 0
-        plain = self.info.get("software") and not self.force
-        return dataclasses.replace(self, force=QUICK) if plain else self
+        _state.host().call(offscreen.expect, self.name, list(later))
+        return dataclasses.replace(self, force=QUICK)
 
     def _numpy_is_sooner(self, job: Any) -> bool:
         if self.force != QUICK or not self.falls_back or not isinstance(job, Job):

@@ -74,6 +74,11 @@ def assemble(pieces: list[Piece], border: str = "edge") -> Sheet:
     return _of_one(pieces[0], border) if len(pieces) == 1 else _of_many(pieces)
 
 
+def whole_sheet(picture: Picture) -> Sheet:
+    box = 0, 0, len(picture.array), picture.array.shape[1]
+    return assemble([Piece(picture, box, box)])
+
+
 def _of_one(piece: Piece, border: str) -> Sheet:
     picture, (y0, x0, y1, x1) = piece.picture, piece.needed
     (height, width), rows, columns = picture.array.shape[:2], y1 - y0, x1 - x0

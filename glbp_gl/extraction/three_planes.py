@@ -15,8 +15,8 @@ import numpy as np
 from glbp_gl.descriptors.plan import Plan, Term
 from glbp_gl.engine import pipeline
 from glbp_gl.engine.backends import Backend
-from glbp_gl.engine.pieces import Capacity, Piece
-from glbp_gl.engine.sheets import assemble
+from glbp_gl.engine.pieces import Capacity
+from glbp_gl.engine.sheets import whole_sheet
 from glbp_gl.engine.tiles import spans
 from glbp_gl.errors import ImageError
 from glbp_gl.images.arrays import Array
@@ -195,7 +195,7 @@ def _job(name: str, pixels: Array, mask: Array | None, width: int, plan: Plan) -
     """Each slice counts as a piece of its own, although only the first adds rows to the sheet."""
     (height, length), source = pixels.shape, picture(pixels, name)
     source.mask = mask
-    sheet = assemble([Piece(source, (0, 0, height, length), (0, 0, height, length))])
+    sheet = whole_sheet(source)
     boxes = [(0, x, height, x + width) for x in range(0, length, width)]
     sheet.owned = sheet.bounds = np.array(boxes)
     sheet.heights += [0] * (len(sheet.owned) - 1)

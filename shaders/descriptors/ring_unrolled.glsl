@@ -19,6 +19,7 @@
 #endif
 #define EACH_POINT(visit) { const int i = 0; SWEEP(visit) }
 
+const ivec4 tap_corners[] = TAP_CORNERS, tap_weights[] = TAP_WEIGHTS;
 uvec4 texels[TEXELS];
 Pixel window[WINDOW_SIZE], centre[ABREAST], pixel[ABREAST];
 
@@ -37,7 +38,7 @@ void take_centre() { ACROSS(centre[i] = window[CENTRE_AT + i]; pixel[i] = window
 #define MIX BLEND(window[at.x + i], window[at.y + i], window[at.z + i], window[at.w + i], w, centre[i])
 
 void sample_ring(int k, out Value samples[ABREAST]) {
-    ivec4 at = TAP_CORNERS[k], weights = TAP_WEIGHTS[k];
+    ivec4 at = tap_corners[k], weights = tap_weights[k];
     Weights w = WEIGHTS(weights.x, weights.y, weights.z, weights.w);
     ACROSS(Exact value = MIX; samples[i] = value)
 }

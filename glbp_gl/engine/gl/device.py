@@ -25,6 +25,7 @@ _SPARE_SURFACES = 48
 _SPARE_BYTES = 128 << 20
 _PROGRAMS = 256
 _CONSTANTS = 160
+_COMPILING_SECONDS = 0.02  # loading a program takes a few ms
 _UNTIMED = nullcontext()
 
 
@@ -120,7 +121,8 @@ class Device:
             # llvmpipe runs fragment shaders faster; data-centre GPUs run them far slower.
             stage = "fragment" if self.software or context.version_code < 430 else "compute"
         self.stage = stage
-        self.pixels_loaded = 0
+        #: Called when a program has had to be compiled, and was not in the driver's cache.
+        self.on_compiling: Callable[[], None] | None = None
         #: Surfaces of dropped planes. Any thread may append.
         self.returned: list[Surface] = []
         #: The programs that have been asked for since this was cleared.
@@ -229,6 +231,7 @@ class Device:
             assemble(file, Kernel("", ()) if file == "cover.vert" else kernel, version, names)
             for file in files
         ]
+        start = time.thread_time()
         try:
             if len(texts) == 1:
                 return Program(self.context.compute_shader(texts[0]), texts[0])
@@ -236,6 +239,9 @@ class Device:
         except moderngl.Error as error:
             key = ", ".join(f"{number} is {name}" for number, name in enumerate(names))
             return f"the driver rejected a shader ({key}): {error}"
+        finally:
+            if self.on_compiling and time.thread_time() - start > _COMPILING_SECONDS:
+                self.on_compiling()
 
     def run(
         self, kernel: Kernel, target: Plane, band: range | None = None, /, **inputs: Any

@@ -121,12 +121,19 @@ class Process:
             self._started.wait()
 
     def _start(self) -> "subprocess.Popen[bytes]":
-        command = [sys.executable, "-P", "-c", f"import {__name__} as hosts; hosts.serve()"]
-        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-        self._started = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
-        )
+        self._started = python_process(__name__, subprocess.PIPE)
         return self._started
+
+
+def python_process(
+    module: str, stdout: int, stderr: int | None = None
+) -> "subprocess.Popen[bytes]":
+    """A new interpreter with this one's packages, which runs the module's `serve`."""
+    command = [sys.executable, "-P", "-c", f"from {module} import serve; serve()"]
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    return subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=stdout, stderr=stderr, env=environment
+    )
 
 
 def serve() -> None:

@@ -1,16 +1,18 @@
 """The process's one offscreen context. These functions run on its host; see `hosts`."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import moderngl
 
-from glbp_gl.engine.executor import Pending
+from glbp_gl.engine.executor import QUICK, Pending
 from glbp_gl.engine.gl import driver_checks
 from glbp_gl.engine.gl.context import open_offscreen
 from glbp_gl.engine.gl.device import Device
 from glbp_gl.engine.gl.passes import Passes
+from glbp_gl.engine.gl.understudy import Understudy
+from glbp_gl.engine.pipeline import Job
 
 T = TypeVar("T")
 
@@ -23,6 +25,9 @@ def _context() -> tuple[moderngl.Context, list[str]]:
 @cache
 def _device(stage: str) -> Device:
     return Device(_context()[0], stage)
+
+
+_understudy = cache(Understudy)
 
 
 def describe(stage: str) -> dict[str, Any]:
@@ -42,6 +47,10 @@ def describe(stage: str) -> dict[str, Any]:
     }
 
 
+def expect(stage: str, later: list[Job]) -> None:
+    _understudy(stage).later = later
+
+
 def start(stage: str, force: str | None, step: Callable[..., Pending[T]], job: Any) -> Pending[T]:
     """Set a step going on the device."""
     pending = _queued(stage, force, step, job)
@@ -58,4 +67,12 @@ def _queued(stage: str, force: str | None, step: Callable[..., Pending[T]], job:
     if not device.software:
         return driver_checks.checked(Passes(device, force), step, job)
     device.tidy()
-    return step(Passes(device, force), job)
+    if force != QUICK or not isinstance(job, Job):
+        return step(Passes(device, force), job)
+    understudy = _understudy(stage)
+    force = understudy.force_for(job)
+    device.on_compiling = partial(understudy.prepare, job, force)
+    try:
+        return step(Passes(device, force), job)
+    finally:
+        device.on_compiling = None

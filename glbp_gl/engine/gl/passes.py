@@ -28,29 +28,26 @@ from glbp_gl.images.arrays import Array
 from glbp_gl.images.channels import Channel
 
 _HOT_PIXELS = 1 << 21
-_FIRST_PIXELS = 1 << 24  # on which the quick kernels lose about 0.2 s
 
 
 class Passes:
     """Implements `executor.Executor` with planes that stay on the device.
 
     `force` is one of `reductions.METHODS`, or "unrolled" or "looped" for the unusual rings, or
-    "narrow" for a GPU's shape of the kernels, in place of the choice that suits the device and the
-    work. Each can so be validated anywhere. `QUICK` holds only for a CPU's first pixels.
+    "narrow" or `QUICK` for those shapes of the kernels, in place of the choice that suits the
+    device and the work. Each can so be validated anywhere.
     """
 
     def __init__(self, device: Device, force: str | None = None) -> None:
         self.device, self.force = device, force
         self._counting = force if force in reductions.METHODS else None
         self._relay = reductions.Relay(device)
-        quick = force == QUICK and device.software and device.pixels_loaded < _FIRST_PIXELS
-        self._shape = Shape(hardware=not device.software or force == "narrow", quick=quick)
+        self._shape = Shape(hardware=not device.software or force == "narrow", quick=force == QUICK)
 
     def load(
         self, pixels: Array, width: int, bits: int, channels: tuple[Channel, ...]
     ) -> list[Plane]:
         plane = self.device.upload(pixels.reshape(len(pixels), -1), bits)
-        self.device.pixels_loaded += len(pixels) * width
         if pixels.ndim == 2:
             plane.width = width
             return [plane]

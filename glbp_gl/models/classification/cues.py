@@ -11,9 +11,12 @@ import numpy as np
 
 from glbp_gl.descriptors.parsing import parse
 from glbp_gl.descriptors.plan import Plan
+from glbp_gl.engine.pipeline import Job
+from glbp_gl.engine.sheets import whole_sheet
 from glbp_gl.images.arrays import Array
 from glbp_gl.images.channels import OPPONENTS, channel, grey
 from glbp_gl.images.named import Named
+from glbp_gl.images.pixels import picture
 from glbp_gl.models.classification.excerpts import Excerpt, Stretched, spread
 from glbp_gl.models.classification.pixel_sample import Sample
 from glbp_gl.models.classification.slopes import alignment, derivatives, quantiles
@@ -34,6 +37,7 @@ _MOST_BANDS = 16
 # The widths of Gaussian kernels on log intensity and on log ratios of bands.
 _BRIGHTNESS_WIDTH, _LIGHTNESS_WIDTH, _HUE_WIDTH = 0.2, 0.2, 0.06
 _WIDTHS = 0.5, 2  # each wave takes that times something in this range, so no one width is critical
+_ONE_BYTE = whole_sheet(picture(np.zeros((1, 1), np.uint8), ""))
 
 
 class Measures(NamedTuple):
@@ -97,6 +101,11 @@ class Meter(NamedTuple):
     def plans(self) -> dict[str, Plan]:
         """Of the cues that are histograms. The texture's follow those of the descriptor."""
         return _plans(self.measures.coarse, self.measures.detail_terms, self.measures.colour)
+
+    def jobs(self, wanted: Collection[str]) -> list[Job]:
+        """Like those that count these cues, from the last to the first."""
+        plans = (plan for cue, plan in reversed(self.plans.items()) if cue in (*wanted, TEXTURE))
+        return [Job(_ONE_BYTE, plan) for plan in plans]
 
     def widths(self, bands: int) -> dict[str, int]:
         """The length of each cue, for images with so many bands."""

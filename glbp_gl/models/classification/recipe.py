@@ -102,7 +102,7 @@ class Recipe(NamedTuple):
         self, images: Iterable[Named], backend: Backend, expected: Expected
     ) -> Iterator[Blocks]:
         """The cues of `chosen` images, a batch at a time."""
-        backend = backend.starting_soon()
+        backend = backend.starting_soon(self.meter.jobs(expected.cues) if self.meter else ())
         waiting: deque[Named] = deque()
 
         def noted() -> Iterator[Named]:
