@@ -1,7 +1,7 @@
 """The viewer's frame times, with frames taken as fast as they can be shown."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from glbp_gl.app.media.sample import source_or_sample
@@ -9,12 +9,14 @@ from glbp_gl.app.tables import Row
 from glbp_gl.app.tasks import TASKS
 from glbp_gl.app.tasks.lessons import Box
 from glbp_gl.app.viewer.launch import Setup, launched
+from glbp_gl.app.viewer.operator import CHOICES, Operator
 from glbp_gl.app.viewer.viewer import Viewer
 
 from glbp_gl.streaming import Player
 
-COLUMNS = "scene", "size", "frames/s", "median ms", "95% ms", "answers/s"
+COLUMNS = "scene", "size", "frames/s", "median ms", "95% ms", "slowest ms", "answers/s"
 _SECONDS = 5
+_SETTLING = 10  # frames
 
 
 def rows(source: list[str], backend: str | None) -> Iterator[Row]:
@@ -22,6 +24,9 @@ def rows(source: list[str], backend: str | None) -> Iterator[Row]:
     with launched(player, Setup(backend=backend, vsync=False)) as (session, viewer):
         assert viewer
         yield _measure("overlay, histogram and panel", viewer)
+        choices = (Operator(name) for name in CHOICES)
+        yield _measure("each operator in turn", viewer, _in_turn(viewer, choices))
+        session.operator = Operator()
         width, height = session.viewport.size
         for number, name in enumerate(("good", "middle", "right")):
             session.selection = Box(number * width // 3, height // 4, width // 3, height // 2)
@@ -35,7 +40,18 @@ def rows(source: list[str], backend: str | None) -> Iterator[Row]:
             yield _measure(f"live {task.name}" + ", at the source's rate" * player.paced, viewer)
 
 
-def _measure(scene: str, viewer: Viewer) -> Row:
+def _in_turn(viewer: Viewer, operators: Iterable[Operator]) -> Iterator[bool]:
+    """Chooses each once the last has been shown for a few frames."""
+    session = viewer.session
+    for operator in operators:
+        session.operator = operator
+        while session.term != operator.term:
+            yield True
+        yield from [True] * _SETTLING
+
+
+def _measure(scene: str, viewer: Viewer, script: Iterator[bool] | None = None) -> Row:
+    """For some seconds, and until the `script` ends. That takes a step before each frame."""
     session = viewer.session
 
     def frame() -> float:
@@ -46,7 +62,7 @@ def _measure(scene: str, viewer: Viewer) -> Row:
 
     times = [[frame() for _ in range(10)][-1]]
     answers = session.teacher.answers
-    while times[-1] - times[0] < _SECONDS:
+    while (script and next(script, False)) or times[-1] - times[0] < _SECONDS:
         times.append(frame())
     elapsed, gaps = times[-1] - times[0], 1000 * np.diff(times)
     size = "x".join(map(str, session.viewport.size))
@@ -54,7 +70,7 @@ def _measure(scene: str, viewer: Viewer) -> Row:
         scene,
         size,
         len(gaps) / elapsed,
-        *np.quantile(gaps, (0.5, 0.95)),
+        *np.quantile(gaps, (0.5, 0.95, 1)),
         (session.teacher.answers - answers) / elapsed,
     )
     return dict(zip(COLUMNS, values, strict=True))

@@ -19,6 +19,8 @@ from glbp_gl.engine import Backend
 
 COLUMNS = "work", "ms", "against", "its ms", "ratio", "target", "met"
 _THREE = "rlbp:8,1+16,2+24,3"
+_NINE = "ni/rd/ci:8,1+16,2+24,3+clbp:8,1+16,3+mrelbp"
+_CACHE_FOLDERS = "MESA_SHADER_CACHE_DIR", "__GL_SHADER_DISK_CACHE_PATH"
 _FIRST_CALL = (
     "import sys, time, numpy, glbp_gl; image = numpy.zeros((1024, 1024), 'u1'); "
     "start = time.perf_counter(); "
@@ -68,7 +70,7 @@ def rows(photo: Photo, backend: Backend, outex: str | None) -> Iterator[Row]:
                 partial(code, pixels, f"rlbp:{p},{r}"),
                 "scikit-image",
                 peers.codes(pixels, p, r),
-                60,
+                100,
             )
     for p, r in peers.SCALES:
         yield faster(
@@ -93,6 +95,22 @@ def rows(photo: Photo, backend: Backend, outex: str | None) -> Iterator[Row]:
         peers.histograms(batch[:120]),
         40,
         40,
+    )
+    odd = [patch[:100, :117].copy() for patch in batch[:1000]]
+    yield faster(
+        "features rlbp:16,2, 1,000 of 100x117",
+        partial(count, odd, "rlbp:16,2"),
+        "scikit-image + bincount",
+        peers.histograms(odd[:100], [(16, 2)]),
+        56,
+        10,
+    )
+    yield faster(
+        "features of nine joint terms",
+        partial(count, [image], _NINE),
+        "scikit-image, 3 scales",
+        peers.scales([image]),
+        10,
     )
     yield faster(
         "default classifier, 480 of 128x128",
@@ -178,7 +196,20 @@ def rows(photo: Photo, backend: Backend, outex: str | None) -> Iterator[Row]:
         partial(code, photo.sized(2048)),
         11,
     )
+    yield _first_command(photo)
     yield from _processes(batch, backend, outex)
+
+
+def _first_command(photo: Photo) -> Row:
+    with tempfile.TemporaryDirectory() as folder:
+        Image.fromarray(photo.sized(720, 1280)).save(path := os.path.join(folder, "frame.png"))
+        later = partial(python, "-m", "glbp_gl", "classify", str(ASSETS / "sample.glbp"), path)
+
+        def first() -> None:
+            caches = dict.fromkeys(_CACHE_FOLDERS, tempfile.mkdtemp(dir=folder))
+            later(environment={**os.environ, **caches})
+
+        return within("glbp classify, 1280x720, cold cache", first, "a later run", later, 5, 3)
 
 
 def _matching(histograms: Any, backend: Backend) -> Row:
