@@ -112,7 +112,8 @@ class Device:
         context.gc_mode = "context_gc"
         self.context = context
         self.software, self.renderer = is_software(context), str(context.info["GL_RENDERER"])
-        self.largest = min(int(context.info["GL_MAX_TEXTURE_SIZE"]), 1 << 15)
+        # Less one, so as not to be a power of two; see `_rounded`.
+        self.largest = min(int(context.info["GL_MAX_TEXTURE_SIZE"]), 1 << 15) - 1
         if stage == "compute" and context.version_code < 430:
             raise BackendError(
                 f"compute shaders need OpenGL 4.3, and this driver has {context.info['GL_VERSION']}"
