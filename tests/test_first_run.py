@@ -95,12 +95,14 @@ def test_a_new_size_compiles_nothing():
             glbp.features([image(rows, columns)], "rlbp:8,1+rlbp:16,2+clbp:8,1")
         work(40, 50), work(400, 500)
         before = len(linked)
-        for size in (33, 17), (64, 64), (512, 1024), (701, 333):
+        for size in (33, 17), (64, 64), (512, 1024), (701, 333), (1 << 14, 20):
             work(*size)
-        print(json.dumps([before > 0, len(linked) - before]))
+        # For a side that is a power of two, llvmpipe would make other code from the same program.
+        sides = [side for s in offscreen._device("fragment")._surfaces for side in s.texture.size]
+        print(json.dumps([before > 0, len(linked) - before, min(map(int.bit_count, sides)) > 1]))
         """
     )
-    assert json.loads(printed) == [True, 0]
+    assert json.loads(printed) == [True, 0, True]
 
 
 def test_the_window_shows_the_last_operator_until_another_process_has_compiled_the_next(display):
