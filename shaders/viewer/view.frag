@@ -51,6 +51,7 @@ vec3 covered(vec3 rgb, sampler2D colours_of, float byte, float weight) {
 }
 
 void main() {
+    if (gl_FragCoord.x < 0.0) discard;  // never; see stage.frag
     vec2 at = clamp((gl_FragCoord.xy - corner) * scale, vec2(0.0), size - 0.01);
     vec3 rgb = textureLod(source, at / size, log2(abs(scale.x))).rgb;
     if (SOURCE_CHANNELS == 1) rgb = rgb.rrr;
