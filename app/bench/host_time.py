@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 from glbp_gl.app.bench.timing import Photo
+from glbp_gl.app.media.sample import ASSETS
 
-from glbp_gl import Inspector, Segmenter
+from glbp_gl import Inspector, Segmenter, load
 from glbp_gl.engine import Backend, Pending
 from glbp_gl.images import Array
 
@@ -44,17 +45,20 @@ def host_times(photo: Photo, backend: Backend) -> Iterator[tuple[str, float, str
     first, second = frame[:_LESSON_SIDE, :_LESSON_SIDE], frame[-_LESSON_SIDE:, -_LESSON_SIDE:]
     segmenter = Segmenter(backend=backend).fit([first, second], [0, 1], effort=_EFFORT)
     inspector = Inspector(threshold=_PASSES_ALL, backend=backend).fit([first, second])
+    classifier = load(ASSETS / "sample.glbp", backend=backend)
     for verb, model, answer in (
+        ("classify", classifier, lambda frame: classifier.predict([frame])),
         ("segment", segmenter, segmenter.predict),
         ("inspect", inspector, inspector.inspect),
     ):
         answer(frame)  # which compiles the programs, and checks them
         model.backend = watched = _Watched(backend.name, backend.capacity, backend.info)
-        busy = [_seconds(answer, frame) - watched.waits[-1] for _ in range(_FRAMES)]
+        busy = [_busy_seconds(answer, frame, watched.waits) for _ in range(_FRAMES)]
         yield f"host time to {verb} a 720p frame", 1000 * float(np.median(busy)), "ms", "under 2"
 
 
-def _seconds(answer: Callable[[Array], object], frame: Array) -> float:
+def _busy_seconds(answer: Callable[[Array], object], frame: Array, waits: list[float]) -> float:
+    waits.clear()
     start = time.perf_counter()
     answer(frame)
-    return time.perf_counter() - start
+    return time.perf_counter() - start - sum(waits)
