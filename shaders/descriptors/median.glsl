@@ -5,10 +5,11 @@
 #include "rows.glsl"
 
 uniform usampler2D source;
+uniform int zero;  // not the constant, or the compiler would merge the fetches of different rounds
 
 // The network's instructions. Wire n is the variable wn.
-#define FETCH(x, y) uvec4 texel##x##_##y = texel_at(source, x, y);
-#define INPUT(n, x, y, texel_x) Pixel w##n = UNPACK(texel##texel_x##_##y, x);
+#define FETCH(round, x, y) uvec4 texel##round##_##x##_##y = texel_at(source, x, y + round * zero);
+#define INPUT(n, column, round, x, y) Pixel w##n = UNPACK(texel##round##_##x##_##y, column);
 #define LOW(n, a, b) Pixel w##n = min(w##a, w##b);
 #define HIGH(n, a, b) Pixel w##n = max(w##a, w##b);
 #define OUTPUT(lane, n) medians[lane] = TO_BITS(w##n);

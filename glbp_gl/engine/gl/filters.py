@@ -12,6 +12,8 @@ from glbp_gl.engine.gl.ring_kernels import Shape
 from glbp_gl.engine.gl.source import Kernel, calls
 from glbp_gl.images.channels import GREY, LUMA, Channel, mixture
 
+_WIDEST_HELD = 7  # the median whose rows fit in a GPU's registers, beside the values being sorted
+
 
 @lru_cache(maxsize=64)
 def box_steps(height: int, width: int, floats: bool) -> list[tuple[range, int]]:
@@ -60,6 +62,7 @@ def channel_kernel(source: Format, bands: int, channel: Channel) -> tuple[Kernel
 
 @lru_cache
 def median_kernel(dtype: str, side: int, shape: Shape) -> Kernel:
-    network = median_network(side, lane_count(dtype, shape.lanes), lane_count(dtype))
+    refetch = shape.hardware and side > _WIDEST_HELD
+    network = median_network(side, lane_count(dtype, shape.lanes), lane_count(dtype), refetch)
     macros = row_packing(dtype, dtype, side - 1, shape.lanes)
     return Kernel.of("median", SIDE=side, NETWORK=network, QUICK=shape.quick, **macros)

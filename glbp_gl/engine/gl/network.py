@@ -6,7 +6,6 @@ halved, down to single lanes (the idea of Adams, "Fast median filters using sepa
 networks", 2021).
 """
 
-import itertools
 from functools import cache
 
 from glbp_gl.engine.gl.source import calls
@@ -19,6 +18,7 @@ class _Network:
     def __init__(self, side: int) -> None:
         self.side = side
         self.steps: dict[Step, int] = {}  # each wire's number
+        self.rounds: dict[int, int] = {}  # for each column, a number shared by those taken with it
 
     def wire(self, name: str, a: int, b: int) -> int:
         return self.steps.setdefault((name, a, b), len(self.steps))
@@ -47,7 +47,9 @@ class _Network:
     def medians(self, lanes: range, merged: Wires = (), seen: range = range(0)) -> list[int]:
         """`merged` holds the candidates among the columns `seen`."""
         shared = range(lanes[-1], lanes[0] + self.side)
-        merged = self.merge(merged, self.sort([self.column(x) for x in shared if x not in seen]))
+        new = [x for x in shared if x not in seen]
+        self.rounds = dict.fromkeys(new, len(self.rounds)) | self.rounds
+        merged = self.merge(merged, self.sort([self.column(x) for x in new]))
         # With n values to come, the median is within n/2 places of the middle.
         excess = max(0, len(merged) - (self.side - len(shared)) * self.side - 1) // 2
         merged = merged[excess : len(merged) - excess]
@@ -60,15 +62,22 @@ class _Network:
 
 
 @cache
-def median_network(side: int, lanes: int, per_texel: int) -> str:
+def median_network(side: int, lanes: int, per_texel: int, refetch: bool) -> str:
+    """With `refetch`, each round of columns fetches for itself, so fewer values are held."""
     network = _Network(side)
     outputs = network.medians(range(lanes))
-    needed, steps = set(outputs), []
+    needed = set(outputs)
     for (name, a, b), wire in reversed(network.steps.items()):
-        if wire in needed and name == "INPUT":
-            steps.append(f"{name}({wire},{a},{b},{a // per_texel})")
-        elif wire in needed:
-            steps.append(f"{name}({wire},{a},{b})")
+        if wire in needed and name != "INPUT":
             needed |= {a, b}
-    texels = itertools.product(range(-(-(lanes + side - 1) // per_texel)), range(side))
-    return " ".join([calls("FETCH", texels), *reversed(steps), calls("OUTPUT", enumerate(outputs))])
+    steps, fetched = [], set()
+    for (name, a, b), wire in network.steps.items():
+        if wire in needed and name == "INPUT":
+            texel = network.rounds[a] * refetch, a // per_texel, b
+            if texel not in fetched:
+                fetched.add(texel)
+                steps.append(calls("FETCH", [texel]))
+            steps.append(calls(name, [(wire, a, *texel)]))
+        elif wire in needed:
+            steps.append(calls(name, [(wire, a, b)]))
+    return " ".join([*steps, calls("OUTPUT", enumerate(outputs))])
