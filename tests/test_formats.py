@@ -96,6 +96,13 @@ def test_deep_colour(tmp_path, name, data):
     assert np.array_equal(glbp.read_image(tmp_path / name, channels="all"), DEEP)
 
 
+@pytest.mark.parametrize(("dtype", "bits", "low"), [("u2", 12, 0), ("u2", 15, 0), ("i2", 16, -900)])
+def test_grey_jpeg_2000_keeps_its_values(tmp_path, dtype, bits, low):
+    stored = (DEEP[..., 0] >> 4).astype(dtype) + low
+    (tmp_path / "a.jp2").write_bytes(imagecodecs.jpeg2k_encode(stored, level=0, bitspersample=bits))
+    assert np.array_equal(glbp.read_image(tmp_path / "a.jp2"), stored)
+
+
 def test_twelve_bit_avif(tmp_path):
     (tmp_path / "a.avif").write_bytes(
         imagecodecs.avif_encode(DEEP >> 4, bitspersample=12, speed=10)

@@ -1,4 +1,4 @@
-"""Files with more than 8 bits a channel, which Pillow opens but would cut to 8."""
+"""Files with more than 8 bits a channel, which Pillow opens but would cut to 8 or shift."""
 
 from typing import IO, Any
 
@@ -13,9 +13,10 @@ _FFMPEG_FORMATS = {"L": "gray16le", "RGB": "rgb48le", "RGBA": "rgba64le"}
 
 
 def is_deep(image: Any, stream: IO[bytes]) -> bool:
-    """Whether the file of an unloaded Pillow image holds more bits than the image's mode."""
+    """Whether the file of an unloaded Pillow image holds values that its mode would change."""
     if image.mode not in ("L", "LA", "RGB", "RGBA"):
-        return False
+        # Pillow would shift 12 or 15 bits up to 16, and signed values up to unsigned ones.
+        return bool(image.format == "JPEG2000" and image.mode == "I;16")
     arguments = image.tile[0][3] if image.tile else ""
     match image.format:
         case "PNG":
