@@ -1,5 +1,6 @@
 """Labelled images on disk: class folders, perhaps within splits, or an Outex problem folder."""
 
+import itertools
 import logging
 import os
 import unicodedata
@@ -9,11 +10,12 @@ from glbp_gl.evaluation.dataset import Dataset as Dataset
 from glbp_gl.evaluation.folder_names import (
     TRAIN,
     is_filler,
+    is_unlabelled,
     names_masks,
     split_of,
     words,
 )
-from glbp_gl.evaluation.mask_files import flat_pictures, holds_masks, mask_files
+from glbp_gl.evaluation.mask_files import flat_pictures, holds_masks, mask_files, mirrors_as_masks
 from glbp_gl.evaluation.outex import is_problem, read_problems
 from glbp_gl.evaluation.splits import Splits, split_folders, subfolders
 from glbp_gl.images.folders import (
@@ -104,6 +106,7 @@ def _class_folders(root: str, suffixes: frozenset[str]) -> Dataset:
     masks = [name for name, path in folders.items() if holds_masks(path)]
     # `train` and `valid` may be the names of classes.
     held_out = [name for name in folders if split_of(name) and words(name)[0] not in _AMBIGUOUS]
+    held_out += filter(is_unlabelled, folders)
     classes = {name: path for name, path in folders.items() if name not in masks + held_out}
     if len(folders) == 1 and split_of(name := next(iter(folders))) and subfolders(folders[name]):
         return _class_folders(folders[name], suffixes)  # such as train/train/class/
@@ -116,23 +119,36 @@ def _class_folders(root: str, suffixes: frozenset[str]) -> Dataset:
         return _class_folders(only, suffixes)  # such as images/class/
     data = _classes(classes, suffixes, root)
     _explain_levels(data)
+    _explain_twins(data)
     return data
 
 
+def _explain_twins(data: Dataset) -> None:
+    """Of two folders, one may hold the other's masks under a name that we do not know."""
+    classes: dict[str, list[str]] = {}
+    for label, path in zip(data.labels, data.paths, strict=True):
+        classes.setdefault(label, []).append(path)
+    for masks, images in itertools.permutations(classes if len(classes) == 2 else (), 2):
+        if mirrors_as_masks(classes[masks], classes[images]):
+            _log.warning(
+                "taking %s for a class; if it holds the masks of %s, name it masks", masks, images
+            )
+
+
 def _explain_levels(data: Dataset) -> None:
-    """Where each class has the same named folders, those may be the classes, under some split."""
+    """Where each class shares named folders, those may be the classes, under some split."""
     inner: dict[str, set[str]] = {}
     for label, sample in zip(data.labels, data.samples, strict=True):
         inner.setdefault(label, set()).add(sample)
-    first, *others = inner.values()
+    shared = set.intersection(*inner.values()) - {""}
     # A lone letter tells `sample_a` from `sample_b`, as a number would.
-    kinds = {tuple(word for word in words(name) if len(word) > 1) for name in first if name}
-    if len(kinds) > 1 and all(samples == first for samples in others):
+    kinds = {tuple(word for word in words(name) if len(word) > 1) for name in shared}
+    if len(kinds) > 1:
         _log.warning(
             "taking %s for the classes, and %s within for their samples; if those are the "
             "classes, name the folder that holds them",
             some(list(inner)),
-            some(sorted(first)),
+            some(sorted(shared)),
         )
 
 

@@ -18,8 +18,10 @@ _MASKS = frozenset(
 )
 _FILLERS = frozenset(
     "image images img imgs picture pictures photo photos frames rgb data dataset set split files "
-    "sample samples seg jpegimages dir".split()
+    "sample samples seg jpegimages dir input inputs".split()
 )
+_OUTPUTS = frozenset("output outputs out target y labeled labelled annotated".split())
+_UNLABELLED = frozenset("unlabeled unlabelled unannotated unsorted".split())
 _GOOD = frozenset(
     "good ok okay normal normals nominal pass passed clean intact healthy flawless accept accepted "
     "golden free io gut nondefect nondefective nodefect defectfree undamaged uncracked "
@@ -83,6 +85,15 @@ def is_fold(name: str) -> bool:
 
 def names_masks(name: str) -> bool:
     return not _MASKS.isdisjoint(words(name))
+
+
+def may_name_masks(name: str) -> bool:
+    """Also for a name such as `output`, which says so only if the pictures agree."""
+    return names_masks(name) or "".join(words(name)) in _OUTPUTS
+
+
+def is_unlabelled(name: str) -> bool:
+    return "".join(words(name)) in _UNLABELLED
 
 
 def condition_of(name: str) -> str | None:

@@ -18,7 +18,7 @@ from glbp_gl.evaluation.folder_names import (
     split_of,
     words,
 )
-from glbp_gl.evaluation.mask_files import image_stem, mask_files, masks_beside, stem
+from glbp_gl.evaluation.mask_files import holds_masks, image_stem, mask_files, masks_beside, stem
 from glbp_gl.images.folders import MEDIA_SUFFIXES, expand, some
 from glbp_gl.images.masks import read_region
 from glbp_gl.images.paths import PathLike, path_text
@@ -59,7 +59,8 @@ def inspection_set(data: PathLike) -> InspectionSet:
     paths = expand([root], MEDIA_SUFFIXES)
     if not os.path.isdir(root):
         return InspectionSet(paths, [], [])
-    files, masks = _with_masks([_described(path, root) for path in paths])
+    of_masks = {*filter(holds_masks, {*map(os.path.dirname, paths)})}
+    files, masks = _with_masks([_described(path, root, of_masks) for path in paths])
     good = _training(files, masks, root)
     if len(good) < len(paths):
         folders = list(dict.fromkeys(os.path.dirname(file.path) for file in good))
@@ -79,8 +80,10 @@ def _is_named_good(root: str) -> bool:
     return condition_of(os.path.basename(os.path.abspath(root))) == GOOD
 
 
-def _described(path: str, root: str) -> _File:
+def _described(path: str, root: str, of_masks: set[str]) -> _File:
     *parts, name = os.path.relpath(path, root).split(os.sep)
+    if parts and os.path.dirname(path) in of_masks and not names_masks(parts[-1]):
+        parts[-1] = "masks"  # such as output/
     folders = tuple(part for part in parts if not (is_filler(part) or split_of(part)))
     splits = (split_of(word) for part in parts for word in words(part))
     conditions = {condition_of(folder) for folder in folders} - {None}
@@ -114,6 +117,12 @@ def _with_masks(files: list[_File]) -> tuple[list[_File], dict[str, str]]:
         ]
         if fitting:
             masks[image.path] = max(fitting, key=lambda mask: len(mask.folders)).path
+    if by_name and not masks and not any(image.condition or image.split for image in images):
+        strays = sorted({mask.path for same in by_name.values() for mask in same})
+        raise DataError(
+            f"cannot tell whose masks these are: {some(strays)}; name each as its image, or put "
+            "the good samples in a folder named good"
+        )
     return images, masks
 
 

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 
-from glbp_gl.evaluation.folder_names import names_masks
+from glbp_gl.evaluation.folder_names import may_name_masks, names_masks
 from glbp_gl.images.folders import files_in
 
 _LOOKED_AT = 3  # pictures of a folder that may hold masks
@@ -12,6 +12,7 @@ _MASK_TAG, _IMAGE_TAG = (
     re.compile(rf"^({tags})[-_. ]|[-_. ]({tags})$")
     for tags in ("mask|labels?|gt|seg|segm|segmentation", "image|img")
 )
+_ANY_TAG = re.compile(r"[-_. ][a-z][a-z0-9]*$")
 
 
 def stem(path: str) -> str:
@@ -34,7 +35,10 @@ def mask_files(paths: Sequence[str]) -> set[str]:
 
 
 def masks_beside(paths: Iterable[str]) -> dict[str, str]:
-    """For each image that has a mask next to it, as `7.jpg` has `7_mask.png` or `7.png`, that."""
+    """For each image that has a mask next to it, as `7.jpg` has `7_mask.png` or `7.png`, that.
+
+    Under any other tag, such as `7_m.png`, the pictures decide.
+    """
     stems: dict[str, list[str]] = {}
     for path in paths:
         stems.setdefault(stem(path), []).append(path)
@@ -47,18 +51,32 @@ def masks_beside(paths: Iterable[str]) -> dict[str, str]:
             found[image] = files[0]
         elif len(files) == 2:
             image, mask = sorted(files, key=lambda path: path.lower().endswith(".png"))
-            if _is_flat(mask) and not _is_flat(image):
+            if _is_mask_of(mask, image):
                 found[image] = mask
+        elif (bare := _ANY_TAG.sub("", own)) != own and bare in stems:
+            image = stems[bare][0]
+            if _is_mask_of(files[0], image):
+                found.setdefault(image, files[0])
     return found
 
 
 def holds_masks(folder: str) -> bool:
     """A class may be called `mask` or `label` too, so the pictures decide."""
-    return names_masks(os.path.basename(folder)) and flat_pictures(folder)
+    return may_name_masks(os.path.basename(folder)) and flat_pictures(folder)
+
+
+def mirrors_as_masks(paths: Sequence[str], others: Sequence[str]) -> bool:
+    """Whether these have the others' names, and look like their masks."""
+    own, theirs = ([stem(os.path.basename(path)) for path in side] for side in (paths, others))
+    return own == theirs and all(map(_is_mask_of, paths[:_LOOKED_AT], others))
 
 
 def flat_pictures(folder: str) -> bool:
     return all(map(_is_flat, files_in(folder)[:_LOOKED_AT]))
+
+
+def _is_mask_of(mask: str, image: str) -> bool:
+    return _is_flat(mask) and not _is_flat(image)
 
 
 def _is_flat(path: str) -> bool:
