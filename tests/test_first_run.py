@@ -86,6 +86,17 @@ def test_a_named_backend_is_never_swapped_for_numpy():
     assert json.loads(printed) == ["1"]
 
 
+def test_a_lone_variance_is_binned_with_few_lanes():
+    printed = script(
+        COUNTING
+        + """
+        rows = [glbp.features([image(60, 70)], "var:8,1", backend=b) for b in ("fragment", "numpy")]
+        print(json.dumps([shapes(), bool(np.allclose(*rows, atol=1e-3))]))
+        """
+    )
+    assert json.loads(printed) == [["1"], True]
+
+
 def test_a_new_size_compiles_nothing():
     printed = script(
         COUNTING

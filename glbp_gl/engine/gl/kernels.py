@@ -55,6 +55,9 @@ def code_pass(term: Term, number: int, source: Format, own_values: bool, shape: 
         macros["SHIFT_LATER"] = users["later"].shift
     if "variance_level" in users:
         macros["VAR_LEVELS"] = 1 if term.native else users["variance_level"].levels
+        if len(term.codes) == 1 and not term.native and not shape.hardware:
+            # Compiling a search among 127 cuts for each of sixteen lanes all but hangs llvmpipe.
+            shape = shape._replace(quick=True)
     inner = users["inner"].inner if "inner" in users else None
     rings = Rings(term.margins, ring, inner, users["pixel"].ring if "pixel" in users else None)
     if user := codes[0].user:
