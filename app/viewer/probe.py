@@ -90,7 +90,8 @@ def _places(ring: Ring) -> list[tuple[float, float]]:
 def _users_bits(scene: Scene, run: Run[Plane], term: Term, pixels: Array) -> list[bool]:
     """A user's rule has no twin in NumPy, so the device codes the patch without a mapping."""
     raw = Term(term.name, (term.codes[0]._replace(mapping="raw"),))
-    sheet = dataclasses.replace(run.sheet, pixels=pixels, heights=[len(pixels)])
+    rows, columns = pixels.shape[:2]
+    sheet = dataclasses.replace(run.sheet, pixels=pixels, width=columns, heights=[rows])
     (patch,) = runs(Passes(scene.device, "looped"), Job(sheet, Plan(raw.name, (raw,))))
     y, x = np.subtract(term.margins, raw.margins)[:2]
     pattern = int(scene.device.read(patch.code(raw))()[y, x])
