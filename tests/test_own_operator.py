@@ -68,6 +68,20 @@ def test_a_large_image_is_counted_as_it_is_coded(tmp_path):
     assert np.array_equal(glbp.features([image], f"{path}:4,1,by=3"), wanted)
 
 
+def test_a_loop_may_run_to_one_of_its_numbers(tmp_path):
+    text = """uniform int by = 3;
+    bool bit(int n) {
+        float least = centre;
+        for (int k = 0; k < by; k++) least += 1.0;
+        return ring(n) >= least;
+    }"""
+    assert from_text(text, "").has_open_loop
+    assert not from_text(text.replace("< by", "< P"), "").has_open_loop
+    image, path = noise(400, 410, high=9), written(tmp_path / "loop.glsl", text)
+    wanted = glbp.features([image], "ltp:8,1,3", backend="numpy")[:, :10]
+    assert np.array_equal(glbp.features([image], f"{path}:8,1"), wanted)
+
+
 def test_its_names_may_be_those_of_the_kernel(tmp_path):
     text = """\ufeff// Größer als der Nächste\r
         uniform int points = 1;\r

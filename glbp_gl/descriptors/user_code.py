@@ -50,6 +50,13 @@ class UserCode(NamedTuple):
     glsl: str
     numbers: tuple[Number, ...]
 
+    @property
+    def has_open_loop(self) -> bool:
+        """Whether it plainly has a loop that no compiler can unroll."""
+        heads = " ".join(re.findall(r"\bfor\s*\(([^;]*;[^;]*;[^)]*)", self.glsl))
+        numbers = {self.uniform(number.name) for number in self.numbers}
+        return bool(numbers & {*re.findall(r"\w+", heads)} or re.search(r"\bwhile\b", self.glsl))
+
     def uniform(self, name: str) -> str:
         """What the shader calls one of the numbers."""
         return _renamed(name)

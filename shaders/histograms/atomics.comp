@@ -9,7 +9,7 @@
 layout(local_size_x = WIDTH, local_size_y = HEIGHT) in;
 
 layout(std430, binding = 0) buffer Histograms { uint histograms[]; };
-uniform uint bins, copies;  // a power of two
+uniform uint bins, copies;  // `copies` is a power of two
 
 #if SHARED
 shared uint counters[SHARED];

@@ -1,7 +1,6 @@
-// Several counters of COUNTER_BITS bits in one texel. Group g holds the bins from g * COUNTERS.
+// Several counters of COUNTER_BITS bits in one texel. Each group of bins fills one.
 
 #define PER_WORD uint(32 / COUNTER_BITS)
-#define COUNTERS (128 / COUNTER_BITS)
 #define NO_BIN 0xFFFFFFFFu
 
 uvec4 vote(uint bin, int group) {

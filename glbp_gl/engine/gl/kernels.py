@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from glbp_gl.descriptors.operators import rule_of
+from glbp_gl.descriptors.operators import VAR_LEVELS_ALONE, rule_of
 from glbp_gl.descriptors.plan import Code, Ring, Term
 from glbp_gl.engine.gl.device import TEXEL, Format
 from glbp_gl.engine.gl.lanes import NARROW
@@ -55,9 +55,8 @@ def code_pass(term: Term, number: int, source: Format, own_values: bool, shape: 
         macros["SHIFT_LATER"] = users["later"].shift
     if "variance_level" in users:
         macros["VAR_LEVELS"] = 1 if term.native else users["variance_level"].levels
-        if len(term.codes) == 1 and not term.native and not shape.hardware:
-            # Compiling a search among 127 cuts for each of sixteen lanes all but hangs llvmpipe.
-            shape = shape._replace(quick=True)
+    if _stalls_llvmpipe(term, codes[0]) and not shape.hardware:
+        shape = shape._replace(quick=True)
     inner = users["inner"].inner if "inner" in users else None
     rings = Rings(term.margins, ring, inner, users["pixel"].ring if "pixel" in users else None)
     if user := codes[0].user:
@@ -69,6 +68,13 @@ def code_pass(term: Term, number: int, source: Format, own_values: bool, shape: 
         kernel = Kernel.of("code", **macros, **_rule_macros(term, members))
         needs = Needs("total" in users, "later" in users, "total" in users, shape.hardware)
     return ring_pass(kernel, rings, source, term.dtype, needs, shape)
+
+
+def _stalls_llvmpipe(term: Term, code: Code) -> bool:
+    """Whether its compiler all but hangs on sixteen lanes of this, each with a search or a loop."""
+    if code.user:
+        return code.user.has_open_loop
+    return code.levels == VAR_LEVELS_ALONE and not term.native
 
 
 def _rule_macros(term: Term, members: list[int]) -> dict[str, object]:
@@ -91,8 +97,9 @@ def tally_kernel(term: Term, source: Format, masked: bool) -> Kernel | None:
     small = source.dtype == "uint8" and term.margins == (1, 1, 1, 1) and term.bins <= TEXEL
     if not small or len(term.codes) > 1 or term.codes[0].mapping == "ri":
         return None
-    name, macros, user_code = code_pass(term, 0, source, True, Shape()).kernel
-    if ("TEXELS", "6") not in macros:  # it is looped, or leaves out a row
+    step = code_pass(term, 0, source, True, Shape())
+    name, macros, user_code = step.kernel
+    if step.lanes < TEXEL or ("TEXELS", "6") not in macros:  # or it is looped, or leaves out a row
         return None
     return Kernel(f"{name}_tally", (*macros, ("MASKED", str(int(masked)))), user_code)
 

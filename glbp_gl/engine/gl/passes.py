@@ -198,10 +198,9 @@ class Passes:
         if self.force in ("unrolled", "looped"):
             return self.force == "unrolled"
         used = self.device.constant(("pixels coded", term, number, source.dtype), lambda: [0])
+        first = not used[0]
         used[0] += source.height * source.width
-        return (
-            used[0] >= _HOT_PIXELS and used[0] > source.height * source.width
-        )  # never the first time
+        return used[0] >= _HOT_PIXELS and not first
 
     def _target(self, ring: Ring, margins: Margins, source: Plane, dtype: str) -> Plane:
         (rows, columns), (_, height, width) = margins.window, ring.smoothing
