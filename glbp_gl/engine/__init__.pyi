@@ -7,7 +7,6 @@ from .backends import (
 )
 from .distances import DISTANCES as DISTANCES
 from .executor import Pending as Pending, pedestal as pedestal
-from .layers.network import Inference as Inference
 from .pieces import Piece as Piece
 from .pipeline import Job as Job, Run as Run, runs as runs
 from .sheets import assemble as assemble, whole_sheet as whole_sheet

@@ -1,7 +1,6 @@
 from .code_maps import (
     BORDERS as BORDERS,
     channel_maps as channel_maps,
-    code_map as code_map,
     drawable_plan as drawable_plan,
     native_plan as native_plan,
 )

@@ -50,10 +50,7 @@ def _measure(device: Device, source: Tone[Plane], table: Plane, band: range) -> 
             filters * _first_half(len(filters[0])) if mirror else filters
         )
     kernel = _patch_kernel(source.plane.dtype.name, source.margin, offsets, mirror, source.peak)
-    inputs = {
-        "grey": source.plane,
-        "to_levels": source.to_levels,
-    }
+    inputs = {"grey": source.plane, "to_levels": source.to_levels}
     inputs |= {} if weights is None else {"weights": weights}
     device.run(kernel, table, band, rows=len(band), **inputs)
 

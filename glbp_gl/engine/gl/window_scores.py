@@ -69,14 +69,7 @@ def _features(device: Device, cells: Cells[Plane], views: list[View]) -> Plane:
         if side != part:
             slid[side] = table, band
         target = range(numbers[0] * rows, (numbers[-1] + 1) * rows)
-        device.run(
-            Kernel.of("window_features"),
-            features,
-            target,
-            table=table,
-            side=side,
-            **inputs,
-        )
+        device.run(Kernel.of("window_features"), features, target, table=table, side=side, **inputs)
     return features
 
 

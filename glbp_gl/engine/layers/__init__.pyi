@@ -7,14 +7,12 @@ from .kinds import (
     Concatenate as Concatenate,
     Convolve as Convolve,
     Function as Function,
-    Layer as Layer,
     Linear as Linear,
     Pool as Pool,
     Position as Position,
     Reduce as Reduce,
     Select as Select,
-    Shape as Shape,
     Upsample as Upsample,
     gaussian as gaussian,
 )
-from .network import IMAGE as IMAGE, Inference as Inference, Network as Network
+from .network import IMAGE as IMAGE, Network as Network
