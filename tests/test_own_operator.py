@@ -76,7 +76,8 @@ def test_a_loop_may_run_to_one_of_its_numbers(tmp_path):
         return ring(n) >= least;
     }"""
     assert from_text(text, "").has_open_loop
-    assert not from_text(text.replace("< by", "< P"), "").has_open_loop
+    for bound, is_open in ("P", 0), ("P / 2 + 1", 0), ("9", 0), ("64", 1), ("int(centre)", 1):
+        assert from_text(text.replace("< by", f"< {bound}"), "").has_open_loop == is_open
     image, path = noise(400, 410, high=9), written(tmp_path / "loop.glsl", text)
     wanted = glbp.features([image], "ltp:8,1,3", backend="numpy")[:, :10]
     assert np.array_equal(glbp.features([image], f"{path}:8,1"), wanted)

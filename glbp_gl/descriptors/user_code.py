@@ -23,6 +23,8 @@ _SWIZZLE = re.compile(r"[xyzw]{1,4}|[rgba]{1,4}|[stpq]{1,4}")
 _REAL = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,2})?"
 _UNIFORM = re.compile(rf"\buniform[ \t]+(float|int)[ \t]+(\w+)[ \t]*=[ \t]*({_REAL})[fF]?[ \t]*;")
 _RANGE = re.compile(rf"//\s*({_REAL})\s+to\s+({_REAL})")
+_SHORT = r"(?:user_P|\b[12]?[0-9]\b|[-+/ ])+"  # P, numbers below 30, and their sums and quotients
+_SHORT_LOOP = re.compile(rf"\bfor *\( *int +(\w+) *={_SHORT}; *\1 *<=?{_SHORT}; *[+ ]*\1[+ ]*\)")
 _REFUSED = {
     r"\buniform\b": "declare a number on a line of its own, as `uniform float t = 2.0; // 0 to 9`",
     r"#\s*(?:include|version|extension|line)\b": "glbp supplies everything round the functions",
@@ -52,10 +54,9 @@ class UserCode(NamedTuple):
 
     @property
     def has_open_loop(self) -> bool:
-        """Whether it plainly has a loop that no compiler can unroll."""
-        heads = " ".join(re.findall(r"\bfor\s*\(([^;]*;[^;]*;[^)]*)", self.glsl))
-        numbers = {self.uniform(number.name) for number in self.numbers}
-        return bool(numbers & {*re.findall(r"\w+", heads)} or re.search(r"\bwhile\b", self.glsl))
+        """Whether it has any loop but a short, plain count, which every compiler unrolls."""
+        loops = re.findall(r"\b(?:for|while|break|continue)\b", self.glsl)
+        return len(loops) > len(_SHORT_LOOP.findall(self.glsl))
 
     def uniform(self, name: str) -> str:
         """What the shader calls one of the numbers."""

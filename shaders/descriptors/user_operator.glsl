@@ -3,6 +3,7 @@
 //
 // PLACE  the code's place value in a joint bin number; with CHAINED, `earlier` has the other digits
 //
+// With OPEN_LOOP the bits are asked for in a loop, as llvmpipe all but hangs on many copies of one.
 // With AS_FLOATS, the samples are the image's own values as they come.
 
 const int user_P = POINTS;
@@ -15,6 +16,7 @@ float user_ring(int n);
 #include "mapping.glsl"
 
 uniform usampler2D earlier, levels;
+uniform int bits = POINTS;
 
 float origin, scale;  // a pixel's own value is origin + scale * pixel
 float centres[ABREAST], seen[POINTS * ABREAST];
@@ -54,7 +56,11 @@ uint code_of(int i) {
     UNROLLED(COPY)
     user_centre = centres[i];
     pattern = Pattern(0);
+#if OPEN_LOOP
+    for (int n = 0; n < bits; n++) ask(n);
+#else
     UNROLLED(ask)
+#endif
     return PLACE * mapped(pattern);
 }
 

@@ -60,6 +60,7 @@ def code_pass(term: Term, number: int, source: Format, own_values: bool, shape: 
     inner = users["inner"].inner if "inner" in users else None
     rings = Rings(term.margins, ring, inner, users["pixel"].ring if "pixel" in users else None)
     if user := codes[0].user:
+        macros["OPEN_LOOP"] = user.has_open_loop and not shape.hardware
         macros["PLACE"] = f"{term.place_value(members[0])}u"
         macros["UNROLLED__visit"] = calls("visit", [[n] for n in range(ring.points)], ";")
         kernel = Kernel.of("user_operator", **macros)._replace(user_code=user.glsl)
