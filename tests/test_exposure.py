@@ -70,6 +70,31 @@ def test_a_classifier_of_shades_answers_the_same_on_each(trained):
         assert classifier(trained).predict(map(scale, MOSS[20:])).tolist() == SHADES[20:]
 
 
+@pytest.mark.parametrize("scale", SCALES)
+def test_a_classifier_names_the_scale_that_it_assumes(scale, caplog):
+    classifier("8 bits").predict([SCALES[scale](MOSS[20])])
+    assert ("as white" in caplog.text) == (scale != "8 bits")
+
+
+@pytest.mark.parametrize(("gain", "peak"), [(1 / 255, 2.5), (np.uint16(16), 65535)])
+def test_a_hot_pixel_does_not_sway_a_classifier_of_faint_textures(gain, peak, caplog):
+    faint = [(100 + image // 16) * gain for image in MOSS]
+    model = glbp.Classifier(backend="numpy").fit(faint[:20], SHADES[:20])
+    wanted = model.predict_proba(faint[20:])
+    assert not caplog.text
+    for image in faint[20:]:
+        image[32, 33] = peak
+    assert model.predict_proba(faint[20:]) == pytest.approx(wanted, abs=0.02)
+    assert model.predict(faint[20:]).tolist() == SHADES[20:]
+    assert "outside the scale" in caplog.text
+
+
+def test_a_dark_class_on_a_wider_scale_is_not_taken_for_a_bright_one():
+    images = [(m // 12 + 10 if n % 2 else m // 3 + 150).astype("u2") for n, m in enumerate(MOSS)]
+    model = glbp.Classifier(backend="numpy").fit(images[:20], SHADES[:20])
+    assert model.predict(map(TWELVE, images[20:])).tolist() == SHADES[20:]
+
+
 def test_to_a_classifier_a_darker_scale_is_unknown_and_a_brighter_one_an_error(caplog):
     model, dark = classifier("12 bits"), MOSS[21].astype(np.uint16)
     frames = [dark * 4, dark * 0, noise(64, 64, high=3), dark * 0 + 65535]

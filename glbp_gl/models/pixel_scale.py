@@ -15,6 +15,7 @@ _BYTE, _TWELVE_BITS, _FOURTEEN_BITS, _WORD = 255, 4095, 16383, 65535
 _USUAL_SCALES = 1, _BYTE, _TWELVE_BITS, _WORD
 _OVERSHOOT = 2  # how far past white the values of floats may go
 _BRIGHT = 0.99  # the quantile that passes over hot pixels
+_NEARLY_ALL = 0.998
 
 
 class Levels(NamedTuple):
@@ -60,13 +61,22 @@ class PixelScale(NamedTuple):
         """The value that stands for training's white, unless no usual scale suits the image."""
         least, known = levels.scales[0], levels.white in self.whites
         if known and self._fits(levels, levels.white, self.known_slack):
-            return levels.white
+            return self._wider_white(levels) or levels.white
         # Bytes leave no doubt about the training images, so the image may be as dark as it likes.
         plain = least <= _BYTE or _FOURTEEN_BITS < levels.bright <= _WORD
         if self.whites == [_BYTE] and self.brightest <= 1 and plain:
             return least
         slack = self.guess_slack if known else self.new_slack
         return next((w for w in self._whites(levels, known) if self._fits(levels, w, slack)), None)
+
+    def announce(self, levels: Levels, white: float) -> None:
+        """Say what was assumed, unless the image is as the training images were."""
+        if white != levels.white or white not in self.whites:
+            ours, usual = self.whites[0], self._usual_white
+            say_once(
+                f"the model was trained on a pixel scale to {usual}; "
+                f"taking {usual * white / ours:.5g} as white in {levels.dtype} images"
+            )
 
     def require_dark(self, levels: Levels, name: str) -> None:
         """For an image that no scale suits: an error, unless it is very dark or all one value.
@@ -88,6 +98,20 @@ class PixelScale(NamedTuple):
         low, high = (end * self.whites[0] for end in (self.darkest, self.brightest))
         return f"the training images had means of {low:.3g} to {high:.3g}"
 
+    @property
+    def _usual_white(self) -> int:
+        """Of the least usual scale that holds the training images' means."""
+        return _scales_holding(self.brightest * self.whites[0], self.whites[0] == 1)[0]
+
+    def _wider_white(self, levels: Levels) -> float | None:
+        """Where classes differ widely in brightness, the darkest fits on the next scale up too.
+        What gives it away is a mean past the training images' whole scale."""
+        most = max(self._usual_white / self.whites[0], self.brightest * self.guess_slack)
+        if levels.mean / levels.white <= most:
+            return None
+        wider = (white for white in self._whites(levels, True) if white > levels.white)
+        return next((white for white in wider if self._fits(levels, white, self.new_slack)), None)
+
     def _whites(self, levels: Levels, known: bool) -> list[float]:
         """For each scale that the image could be on, and each that the training images could."""
         pairs = [
@@ -108,6 +132,13 @@ class PixelScale(NamedTuple):
 def white_of(dtype: np.dtype) -> int:
     """By the convention of the type."""
     return 1 if dtype.kind in "fb" else _WORD if dtype.itemsize == 2 else _BYTE
+
+
+def evident_white(pixels: Array) -> int | None:
+    """1 for floats and 4095 for integers, if some values are past that but nearly all within."""
+    white = 1 if pixels.dtype.kind == "f" else _TWELVE_BITS
+    beyond = np.count_nonzero(pixels > white)
+    return white if 0 < beyond <= (1 - _NEARLY_ALL) * pixels.size else None
 
 
 def _scales_holding(level: float, floats: bool) -> list[int]:

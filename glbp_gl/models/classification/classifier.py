@@ -226,9 +226,9 @@ class Classifier(Model):
 
     def _cues(self, images: Iterable[Named]) -> Iterator[Blocks]:
         recipe, backend = self._trained.lessons.recipe, resolve(self.backend)
+        chosen = map(recipe.chosen, map(self._trained.as_trained, images))
         if self.reject is not None and not self.reject:
             recipe = recipe._replace(survey=None)
-        chosen = (recipe.chosen(self._trained.as_trained(image)) for image in images)
         return recipe.batches(chosen, backend, self._trained.expected)
 
     def _verdicts(self, batch: Blocks) -> Verdicts:

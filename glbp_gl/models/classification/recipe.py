@@ -20,6 +20,7 @@ from glbp_gl.models.classification.cues import COLOUR_CUES, CUES, EXPOSED_CUES, 
 from glbp_gl.models.classification.excerpts import Excerpt
 from glbp_gl.models.classification.image_statistics import Survey
 from glbp_gl.models.classification.pixel_sample import Sample
+from glbp_gl.models.hot_pixels import cooled
 from glbp_gl.models.pixel_scale import PixelScale, white_of
 
 #: For some images, a row of each cue. A grey image's rows of the colour cues are zeros.
@@ -77,6 +78,8 @@ class Recipe(NamedTuple):
 
     def chosen(self, image: Named) -> Named:
         """The image without alpha, and for the cues with just the bands that count."""
+        if self.survey:  # which the models of glbp 0.2 lack
+            image = cooled(image)
         if self.channels == GREY:
             plane = image.for_grey if self.meter is None else grey(image.colours, True, image.rgb)
             return image._replace(array=plane, bands=False)
@@ -153,10 +156,12 @@ class Recipe(NamedTuple):
             )
         if expected.scale is None or not any(cue in expected.cues for cue in EXPOSED_CUES):
             return whole, sample, white_of(sample.dtype)
-        if (white := expected.scale.white(sample.levels)) is None:
-            if expected.learning:
-                raise expected.scale.refusal(sample.levels, image.name)
-            expected.scale.require_dark(sample.levels, image.name)
+        if (white := expected.scale.white(levels := sample.levels)) is not None:
+            expected.scale.announce(levels, white)
+        elif expected.learning:
+            raise expected.scale.refusal(levels, image.name)
+        else:
+            expected.scale.require_dark(levels, image.name)
         return whole, sample, white
 
     def _measured(

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glbp_gl.images.arrays import Array
+from glbp_gl.models.hot_pixels import without_hot_pixels
 from glbp_gl.models.pixel_scale import Levels, PixelScale, say_once, white_of
 
 _EXPOSURE_PIXELS = 20_000  # of each image
@@ -68,10 +69,12 @@ class Exposure(NamedTuple):
         """Whether the image is on the scale that its type suggests."""
         return self._gain_for(image) == self.scale.whites[0] / white_of(image.dtype)
 
-    def full_scale(self, image: Array) -> float:
-        """The white of the training images' usual scale, in this image's units."""
-        white = self._usual_white
-        return (white if self.white <= white else _HEADROOM * self.white) / self._gain_anyway(image)
+    def cooled(self, pixels: Array) -> Array:
+        """Without lone pixels beyond the training images' usual scale."""
+        if pixels.dtype == np.uint8:
+            return pixels
+        white = self._usual_white if self.white <= self._usual_white else _HEADROOM * self.white
+        return without_hot_pixels(pixels, white / self._gain_anyway(pixels), self.black < 0)
 
     @property
     def _usual_white(self) -> int:

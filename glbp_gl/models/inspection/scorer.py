@@ -11,7 +11,6 @@ from glbp_gl.images.arrays import Array
 from glbp_gl.images.lazy import LazyArray
 from glbp_gl.images.named import Named
 from glbp_gl.models.dense.exposure import Exposure
-from glbp_gl.models.dense.hot_pixels import without_hot_pixels
 from glbp_gl.models.dense.inference import check_bands, map_parts, whole_job, whole_maps
 from glbp_gl.models.dense.map_job import MapJob
 from glbp_gl.models.dense.storage import restored_network, stored_network
@@ -64,7 +63,7 @@ class Scorer(NamedTuple):
     def _job(self, image: Named) -> Inference:
         part = self.pixels(image)
         black, gain = self.exposure.levels_of(part)
-        pixels = covered(without_hot_pixels(part, self.exposure), image, self.region)
+        pixels = covered(self.exposure.cooled(part), image, self.region)
         job = whole_job(self.network, pixels, self._names(part), black=black, gain=gain)
         return job._replace(factor=1 / self._allowance(part))
 

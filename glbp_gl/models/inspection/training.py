@@ -10,7 +10,6 @@ from glbp_gl.engine import layers
 from glbp_gl.errors import DataError
 from glbp_gl.images.arrays import Array
 from glbp_gl.models.dense.exposure import Exposure
-from glbp_gl.models.dense.hot_pixels import without_hot_pixels
 from glbp_gl.models.dense.inference import run
 from glbp_gl.models.inspection import examples
 from glbp_gl.models.inspection.calibration import block_maxima, caution
@@ -168,7 +167,7 @@ class _Training:
         return evidence, kinds
 
     def _mended(self, pieces: list[Piece]) -> list[Piece]:
-        return [p._replace(pixels=without_hot_pixels(p.pixels, self._exposure)[:]) for p in pieces]
+        return [p._replace(pixels=self._exposure.cooled(p.pixels)[:]) for p in pieces]
 
     def _described(self, pieces: list[Piece]) -> list[Sample]:
         names, samples = (
