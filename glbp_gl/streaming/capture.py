@@ -38,7 +38,7 @@ class Capture(Live):
         if any(self._shortfall(container)):
             stream = container.streams.video[0]
             self.warn(
-                f"{self.name} gives {stream.width}×{stream.height} "
+                f"{self.name} gives {stream.codec_context.width}×{stream.codec_context.height} "
                 f"at {float(stream.average_rate or 0):.4g} frames a second"
             )
         return container
@@ -61,7 +61,8 @@ class Capture(Live):
         """Whether the size is wrong, and by what share the rate is too low. Less is better."""
         stream = container.streams.video[0]
         missing = 1 - stream.average_rate / self._rate if self._rate and stream.average_rate else 0
-        wrong_size = self._size not in (None, (stream.width, stream.height))
+        codec = stream.codec_context
+        wrong_size = self._size not in (None, (codec.width, codec.height))
         return wrong_size, missing if missing > _RATE_TOLERANCE else 0
 
 
