@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from glbp_gl.errors import DescriptorError
@@ -93,6 +94,7 @@ def read_code(path: str) -> UserCode:
     return from_text(data.decode(encoding, "replace"), os.path.basename(path))
 
 
+@lru_cache(maxsize=64)
 def from_text(text: str, file: str) -> UserCode:
     lines = tuple(re.split(r"\r\n?|\n", text.rstrip()))
     code = _COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), "\n".join(lines))

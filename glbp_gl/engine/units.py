@@ -32,6 +32,8 @@ def threshold_levels(code: Code, sheet: Sheet) -> Array:
 
 def own_units(sheet: Sheet, channel: Channel) -> Array:
     """For each piece, the image's value for a pixel of 0, and for each 1 more."""
+    if sheet.units == [(0, 0)]:  # the usual case, at once
+        return np.array([[-pedestal(channel, sheet.bits), 1]], np.float32)
     offsets, exponents = _units(sheet)
     origins = (offsets - pedestal(channel, sheet.bits)).clip(-_MOST, _MOST)
     return np.column_stack([origins, np.ldexp(1.0, -exponents.clip(-70, 110))]).astype(np.float32)

@@ -46,7 +46,12 @@ class Picture:
         """Write part of the image into `out` as kernel pixels."""
         if values.ndim == out.ndim and not self.offset and self.dtype != "float32":
             out[...] = values
-            return
+        else:
+            self._convert(values, out)
+
+    @np.errstate()  # which restores the buffer's size
+    def _convert(self, values: Array, out: Array) -> None:
+        np.setbufsize(2048)  # with a longer one, NumPy copies the rows of `out` there and back
         for rows in strips(values):
             part = grey(values[rows])
             if part.dtype.kind == "f":
@@ -70,9 +75,7 @@ class Picture:
         return pixel
 
 
-@np.errstate()  # which restores the buffer's size
 def _scale(values: Array, exponent: int, out: Array) -> None:
-    np.setbufsize(2048)  # with a longer one, NumPy copies the rows of `out` there and back
     if values.itemsize >= 4 and abs(exponent) < 120:
         np.multiply(values, 2.0**exponent, out=out, casting="unsafe")
     else:  # the factor itself would not fit the type
