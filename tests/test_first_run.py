@@ -61,6 +61,26 @@ def test_another_process_fills_the_drivers_cache(tmp_path):
     assert len(list(tmp_path.glob("*/??/*"))) >= 4
 
 
+def test_live_frames_go_to_numpy_until_another_process_has_compiled_the_model():
+    printed = script(
+        COUNTING
+        + """
+        from glbp_gl.engine import layers
+        from glbp_gl.models import live
+        from glbp_gl.models.dense.inference import run
+        network, maps, compiled = layers.Network(1), [], []
+        outputs = [network.add(layers.Blur(layers.IMAGE, [1, 2, 1]))]
+        with live():
+            for _ in range(2):
+                maps += run(network, image(720, 1280), outputs, "auto")
+                compiled.append(bool(linked))
+                assert offscreen._understudy("fragment")._process.wait() == 0
+        print(json.dumps([compiled, bool(np.allclose(*maps, atol=1e-3))]))
+        """
+    )
+    assert json.loads(printed) == [[False, True], True]
+
+
 def test_the_quick_kernels_agree_with_numpy_for_every_type():
     printed = script(
         """

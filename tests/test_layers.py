@@ -17,7 +17,7 @@ from glbp_gl.models import file as modelfile
 from glbp_gl.models.dense import inference
 from glbp_gl.models.dense.backend_choice import chosen, expecting
 from glbp_gl.models.dense.fitted_codes import fitted_codes
-from glbp_gl.models.dense.inference import run
+from glbp_gl.models.dense.inference import run, whole_job
 from glbp_gl.models.dense.storage import restored_network, stored_network
 
 
@@ -182,15 +182,21 @@ def test_a_tampered_network_is_refused_or_still_runs(name, data):
     ]
 
 
+def chosen_for(backend, size):
+    network = Network(1)
+    job = whole_job(network, np.zeros(size, np.uint8), [network.add(layers.Blur(IMAGE, [1]))])
+    return chosen(backend, None, job)
+
+
 def test_auto_spares_small_images_a_software_drivers_compiler():
     sizes = [("auto", (480, 640)), ("auto", (720, 1280)), ("fragment", (8, 8))]
-    assert [chosen(*case).name for case in sizes] == ["numpy", "fragment", "fragment"]
+    assert [chosen_for(*case).name for case in sizes] == ["numpy", "fragment", "fragment"]
 
 
 @pytest.mark.parametrize(("files", "spared"), [(1, 1), (4, 4), (5, 0)])
 def test_auto_spares_a_command_of_few_files_too(files, spared):
     with expecting(files):
-        names = [chosen("auto", (720, 1280)).name for _ in range(6)]
+        names = [chosen_for("auto", (720, 1280)).name for _ in range(6)]
     assert names == ["numpy"] * spared + ["fragment"] * (6 - spared)
 
 

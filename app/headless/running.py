@@ -20,7 +20,7 @@ from glbp_gl.app.tables import print_rows
 
 from glbp_gl.errors import ModelError
 from glbp_gl.images import Named
-from glbp_gl.models import expecting
+from glbp_gl.models import expecting, live
 from glbp_gl.streaming import NumberedFrame, frames, is_feed
 
 #: What a table makes room for, so that its columns stay put.
@@ -68,7 +68,7 @@ def _run_feed(job: Job[Any], inputs: list[str], arguments: argparse.Namespace) -
         lines = Lines(job, arguments, _rolling_folder(job, arguments), is_feed=True)
         answers = (answer for frame in feed for answer in _answered_at_once(job, frame))
         expected = {**_WIDEST, **job.expected()}
-        with _stopping(feed.stop) as stopped:
+        with _stopping(feed.stop) as stopped, live():
             print_rows(lines.of(answers), lines.columns, arguments.format, expected)
     if not stopped.is_set():
         notice(f"finished: {lines.summary}")

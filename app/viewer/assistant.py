@@ -16,7 +16,7 @@ from glbp_gl.app.tasks import TASKS, Answer, Course, Settings, Task
 from glbp_gl.engine import backend_name
 from glbp_gl.errors import DataError, Error, ModelError
 from glbp_gl.images import Array, Named
-from glbp_gl.models import MapJob, load
+from glbp_gl.models import MapJob, live, load
 
 _PATIENCE = 0.05  # seconds that a report waits for news
 
@@ -157,7 +157,8 @@ def judge(image: Named, settings: Settings, paint_step: int | None) -> tuple[Ans
     """With every `paint_step`th pixel of the paint, or none of it, and any warnings."""
     model = _tuned(settings)
     task, paint = TASKS[model.task], None
-    answer = task.judge(model, image)
+    with live():
+        answer = task.judge(model, image)
     if answer.paint is not None and paint_step:
         paint = task.paint_bytes(answer.paint[::paint_step, ::paint_step], settings)
     return answer._replace(paint=paint), _warnings()

@@ -6,7 +6,7 @@ import logging
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
@@ -109,6 +109,12 @@ class Backend:
             _state.numpy_pixels = 0
         _state.host().call(offscreen.expect, self.name, list(later))
         return dataclasses.replace(self, force=QUICK)
+
+    def is_ready_for(self, key: Hashable, step: Step[T], job: Any) -> bool:
+        """Whether another process has compiled the programs of the jobs with this key."""
+        from glbp_gl.engine.gl import offscreen
+
+        return _state.host().call(offscreen.has_rehearsed, self.name, key, step, job)
 
     def _numpy_is_sooner(self, job: Any) -> bool:
         if self.force != QUICK or not self.falls_back or not isinstance(job, Job):

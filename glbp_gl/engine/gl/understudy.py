@@ -9,15 +9,19 @@ import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Hashable
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any
 
 from glbp_gl.descriptors.plan import Plan
-from glbp_gl.engine.executor import QUICK
+from glbp_gl.engine.executor import QUICK, Pending
 from glbp_gl.engine.gl.context import open_offscreen
 from glbp_gl.engine.gl.device import Device
 from glbp_gl.engine.gl.hosts import python_process
 from glbp_gl.engine.gl.passes import Passes
 from glbp_gl.engine.pipeline import Job, histograms
+
+Step = Callable[[Passes, Any], Pending[Any]]
 
 _FIRST_PIXELS = 1 << 24  # on which the quick kernels lose about 0.2 s
 
@@ -38,23 +42,39 @@ class Understudy:
         if self._pixels <= _FIRST_PIXELS:
             return QUICK
         self.prepare(job, None)
-        ready = self._given - self._newest if self._is_busy() else self._given
-        return None if _programs(job, None) <= ready else QUICK
+        return None if self._has_compiled(_programs(job, None)) else QUICK
 
     def prepare(self, job: Job, force: str | None) -> None:
         """Start on the programs, if free. From the last, as this process takes the first."""
-        if _programs(job, force) <= self._given or self._is_busy():
-            return
-        jobs = [*self.later, job]
-        self._newest = set[Hashable]().union(*(_programs(one, force) for one in jobs)) - self._given
-        self._given |= self._newest
+        if not _programs(job, force) <= self._given and not self._is_busy():
+            jobs = [*self.later, job]
+            parts: list[tuple[Step, Any]] = [
+                (histograms, small._replace(plan=Plan(term.name, (term,))))
+                for small in map(Job.specimen, jobs)
+                for term in reversed(small.plan.terms)
+            ]
+            self._start({key for one in jobs for key in _programs(one, force)}, force, parts)
+
+    def has_rehearsed(self, key: Hashable, step: Step, job: Any) -> bool:
+        """Whether the programs of any other kind of job are ready. If not, they soon will be."""
+        if key not in self._given and not self._is_busy():
+            self._start({key}, None, [(step, job.specimen())])
+        return self._has_compiled({key})
+
+    def _start(self, keys: set[Hashable], force: str | None, parts: list[tuple[Step, Any]]) -> None:
+        self._stop(os.getpid())
+        self._newest = keys - self._given
+        self._given |= keys
         # In an application that embeds Python, the executable is the application.
         if os.path.basename(sys.executable).lower().startswith("python"):
             with contextlib.suppress(OSError):  # then this process compiles them
                 self._process = python_process(__name__, subprocess.DEVNULL, subprocess.DEVNULL)
                 assert self._process.stdin
-                with self._process.stdin as pipe:
-                    pickle.dump((self._stage, force, [one.specimen() for one in jobs]), pipe)
+                pickle.dump((self._stage, force, parts), self._process.stdin)
+                self._process.stdin.flush()
+
+    def _has_compiled(self, keys: set[Hashable]) -> bool:
+        return keys <= (self._given - self._newest if self._is_busy() else self._given)
 
     def _is_busy(self) -> bool:
         return self._process is not None and self._process.poll() is None
@@ -62,7 +82,8 @@ class Understudy:
     def _stop(self, owner: int) -> None:
         if self._process and os.getpid() == owner:
             self._process.kill()
-            self._process.wait()
+            self._process.communicate()
+            self._process = None
 
 
 def _programs(job: Job, force: str | None) -> set[Hashable]:
@@ -74,8 +95,14 @@ def _programs(job: Job, force: str | None) -> set[Hashable]:
 
 def serve() -> None:
     """The other process."""
-    stage, force, jobs = pickle.load(sys.stdin.buffer)
+    stage, force, parts = pickle.load(sys.stdin.buffer)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     device = Device(open_offscreen()[0], stage)
-    for job in jobs:
-        for term in reversed(job.plan.terms):
-            histograms(Passes(device, force), job._replace(plan=Plan(term.name, (term,))))()
+    for step, job in parts:
+        step(Passes(device, force), job)()
+
+
+def _end_with_parent() -> None:
+    """Even one that is killed, which closes the pipe."""
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)

@@ -3,7 +3,7 @@
 import copy
 import dataclasses
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -133,6 +133,12 @@ class Inference(NamedTuple):
         low, high = np.clip([self.black, white], *_limits(dtype))
         noise = np.random.default_rng(0).uniform(low, high, (*size, self.pixels.shape[2]))
         return self._replace(pixels=noise.astype(dtype), origin=(0, 0), whole=size)
+
+    @property
+    def kind(self) -> Hashable:
+        """Equal for jobs that run the same passes."""
+        digests = tuple(self.network.digests[name] for name in self.outputs)
+        return digests, self.pixels.dtype, self.pixels.shape[2], self.factor is None
 
     @property
     def tolerance(self) -> float:

@@ -2,7 +2,8 @@
 
 A software driver needs seconds to compile a network, and then takes nearly as much CPU time as
 NumPy, though on every core. So it is given only large images. What ran before has no say, so that
-a call or a command always gives the same answer.
+a call or a command always gives the same answer. Only live frames, which cannot wait for the
+compiler, go to NumPy until another process has compiled.
 """
 
 import contextlib
@@ -10,13 +11,17 @@ import itertools
 import math
 from collections.abc import Iterator
 from contextvars import ContextVar
+from typing import Any
 
-from glbp_gl.engine.backends import Backend, backend_name, resolve
+from glbp_gl.engine.backends import Backend, Step, backend_name, resolve
+from glbp_gl.engine.layers.network import Inference
 
 _SMALL_PIXELS = 1 << 19  # up to which NumPy keeps up with a camera
 _BRIEF_PIXELS = 1 << 22  # which NumPy gets through in about the time that compiled shaders load
+_LIVE_PIXELS = 1 << 23  # a 4K frame
 
 _allowances: ContextVar[Iterator[int]] = ContextVar("pixels that NumPy takes, image by image")
+_live = ContextVar("whether the images are live frames", default=False)
 
 
 @contextlib.contextmanager
@@ -32,9 +37,22 @@ def expecting(images: int) -> Iterator[None]:
         _allowances.reset(token)
 
 
-def chosen(backend: str | Backend | None, size: tuple[int, int]) -> Backend:
+@contextlib.contextmanager
+def live() -> Iterator[None]:
+    token = _live.set(True)
+    try:
+        yield
+    finally:
+        _live.reset(token)
+
+
+def chosen(backend: str | Backend | None, step: Step[Any], job: Inference) -> Backend:
     found = resolve(backend)
     if isinstance(backend, Backend) or not found.info.get("software"):
         return found
-    small = math.prod(size) <= max(_SMALL_PIXELS, next(_allowances.get(iter(())), 0))
-    return resolve("numpy") if small and backend_name(backend) == "auto" else found
+    pixels, allowance = math.prod(job.whole), next(_allowances.get(iter(())), 0)
+    if backend_name(backend) != "auto":
+        return found
+    hurried = _live.get() and _SMALL_PIXELS < pixels <= _LIVE_PIXELS
+    waiting = hurried and not found.is_ready_for(job.kind, step, job)
+    return resolve("numpy") if waiting or pixels <= max(_SMALL_PIXELS, allowance) else found

@@ -65,7 +65,7 @@ def whole_maps(job: Inference, backend: str | Backend | None) -> list[Array]:
 
 def map_parts(job: Inference, backend: str | Backend | None) -> Iterator[list[MapPart]]:
     """Tile by tile, a part of each of a `whole_job`'s maps. A lazy image is read as it goes."""
-    network, outputs, backend = job.network, job.outputs, chosen(backend, job.whole)
+    network, outputs, backend = job.network, job.outputs, chosen(backend, _infer, job)
     parts = _tiles(job.whole, network.unit(outputs), network.reach(outputs), backend)
     jobs = (job.part(*tile.outer) for tile in parts)
     if _on_host(backend):  # where a second tile in flight would double the memory, and gain nothing

@@ -32,10 +32,9 @@ def resident(passes: Passes, job: Inference) -> moderngl.Texture:
 
 def _filled(passes: Passes, job: Inference) -> Workspace:
     """`passes.force` picks the passes that suit a CPU ("unrolled") or a GPU."""
-    device, (rows, columns, bands) = passes.device, job.pixels.shape
+    device, (rows, columns, _) = passes.device, job.pixels.shape
     on_cpu = passes.force == "unrolled" if passes.force else device.software
-    digests = tuple(job.network.digests[name] for name in job.outputs)
-    key = "layers", digests, job.pixels.dtype, bands, job.factor is None, on_cpu
+    key = "layers", job.kind, on_cpu
     lowered = device.constant(key, lambda: lower(job, CPU if on_cpu else GPU[device.stage]))
     kept: dict[Hashable, Workspace] = device.constant("workspaces", dict)
     place = key, (rows, columns), job.origin, job.whole, job.black, job.gain, job.factor
