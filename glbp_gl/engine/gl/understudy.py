@@ -96,8 +96,8 @@ def _programs(job: Job, force: str | None) -> set[Hashable]:
 def serve() -> None:
     """The other process."""
     stage, force, parts = pickle.load(sys.stdin.buffer)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
     device = Device(open_offscreen()[0], stage)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     for step, job in parts:
         step(Passes(device, force), job)()
 
