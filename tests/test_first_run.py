@@ -28,7 +28,7 @@ def test_first_numpy_then_quick_kernels_then_the_best_and_always_the_same_bits(t
         COUNTING
         + """
         understudy._FIRST_PIXELS = 6000
-        descriptor, steps = "rlbp:16,2+clbp:8,1+mrelbp", []
+        descriptor, steps = "ni/rd/ci:16,2+clbp:8,1+mrelbp", []
         wanted = glbp.features([image(70, 80)], descriptor, backend="numpy")
         for _ in range(4):
             backend = resolve("auto").starting_soon()
@@ -47,7 +47,6 @@ def test_first_numpy_then_quick_kernels_then_the_best_and_always_the_same_bits(t
 def test_another_process_fills_the_drivers_cache(tmp_path):
     script(
         """
-        import numpy as np
         from glbp_gl.descriptors import parse
         from glbp_gl.engine import Job, whole_sheet
         from glbp_gl.engine.gl.understudy import Understudy

@@ -9,10 +9,10 @@ uvec4 bytes(uvec2 nibbles) { return uvec4(nibbles, nibbles >> 4) & 0x0F0F0F0Fu; 
 // The lowest bit of each byte is set if that lane's bit is.
 uvec4 spread(uint lanes) { return (uvec4(lanes) >> uvec4(0, 4, 8, 12) & 15u) * 0x00204081u; }
 
-// Codes are below 64.
 uvec4 votes(uvec4 codes, uint lanes, int group) {
     uvec4 own = codes ^ uint(group) * 0x10101010u;
-    uvec4 ones = spread(lanes) & ~(own >> 4 | own >> 5), places = own << 1;
+    uvec4 other = own | own >> 2;  // bit 4 or 5 of a byte is set if it is not of this group
+    uvec4 ones = spread(lanes) & ~(other >> 4 | other >> 5), places = own << 1;
 #define BYTE(texel, i) (texel[(i) >> 2] >> 8 * ((i) & 3))
 #define VOTE(i) ((BYTE(ones, i) & 1u) << (BYTE(places, i) & 30u))
 #define THREE(i) nibbles(VOTE(i) + VOTE(i + 1) + VOTE(i + 2))
