@@ -205,7 +205,7 @@ def rows(photo: Photo, backend: Backend, outex: str | None) -> Iterator[Row]:
 def _first_command(photo: Photo) -> Row:
     with tempfile.TemporaryDirectory() as folder:
         Image.fromarray(photo.sized(720, 1280)).save(path := os.path.join(folder, "frame.png"))
-        later = partial(python, "-m", "glbp_gl", "classify", str(ASSETS / "sample.glbp"), path)
+        later = partial(glbp, "classify", ASSETS / "sample.glbp", path)
 
         def first() -> None:
             caches = dict.fromkeys(_CACHE_FOLDERS, tempfile.mkdtemp(dir=folder))

@@ -41,8 +41,8 @@ def python(*words: str, environment: dict[str, str] | None = None) -> str:
     return done.stdout
 
 
-def glbp(*words: object) -> str:
-    return python("-m", "glbp_gl", *map(str, words))
+def glbp(*words: object, environment: dict[str, str] | None = None) -> str:
+    return python("-m", "glbp_gl", *map(str, words), environment=environment)
 
 
 class Photo:

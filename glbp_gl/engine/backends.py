@@ -6,12 +6,12 @@ import logging
 import os
 import sys
 import threading
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 
-from glbp_gl.engine.executor import QUICK, Pending
+from glbp_gl.engine.executor import QUICK, Pending, Step
 from glbp_gl.engine.gl import hosts
 from glbp_gl.engine.pieces import Capacity
 from glbp_gl.engine.pipeline import Job
@@ -19,7 +19,6 @@ from glbp_gl.engine.reference.executor import Reference
 from glbp_gl.errors import BackendError, DriverError, one_of
 
 T = TypeVar("T")
-Step = Callable[[Any, Any], Pending[T]]
 
 BACKENDS = ("auto", "fragment", "compute", "numpy")
 _NEXT = {"auto": "fragment", "compute": "fragment", "fragment": "numpy"}
@@ -110,11 +109,11 @@ class Backend:
         _state.host().call(offscreen.expect, self.name, list(later))
         return dataclasses.replace(self, force=QUICK)
 
-    def is_ready_for(self, key: Hashable, step: Step[T], job: Any) -> bool:
-        """Whether another process has compiled the programs of the jobs with this key."""
+    def is_ready_for(self, step: Step[T], job: Any) -> bool:
+        """Whether another process has compiled the programs of a network's job."""
         from glbp_gl.engine.gl import offscreen
 
-        return _state.host().call(offscreen.has_rehearsed, self.name, key, step, job)
+        return _state.host().call(offscreen.has_rehearsed, self.name, step, job)
 
     def _numpy_is_sooner(self, job: Any) -> bool:
         if self.force != QUICK or not self.falls_back or not isinstance(job, Job):

@@ -5,7 +5,7 @@ the window whose top left pixel is input (0, 0), so the output is smaller than t
 """
 
 from collections.abc import Callable, Mapping
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from glbp_gl.descriptors.plan import Code, Margins, Ring, Smoothing, Term
 from glbp_gl.engine.cascade import Cascade
@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 #: A result that the device may still be working on. Calling it waits for it.
 Pending = Callable[[], T]
+#: Queues a job on an executor.
+Step = Callable[[Any, Any], Pending[T]]
 #: Exact, if they are sums of integers.
 Totals = list[int] | list[float]
 

@@ -37,8 +37,6 @@ def load_one(
     """
     if isinstance(image, Named):
         return image
-    if type(image) is np.ndarray:
-        return Named(name, image)
     if is_path(image):
         from glbp_gl.images.files import named_page
 

@@ -69,13 +69,18 @@ class PixelScale(NamedTuple):
         slack = self.guess_slack if known else self.new_slack
         return next((w for w in self._whites(levels, known) if self._fits(levels, w, slack)), None)
 
-    def announce(self, levels: Levels, white: float) -> None:
-        """Say what was assumed, unless the image is as the training images were."""
+    def announce(
+        self, levels: Levels, white: float, trained_on: str = "a pixel scale", usual: int = 0
+    ) -> None:
+        """Say what was assumed, unless the image is as the training images were.
+
+        `usual` is their white, for a model that knows more of them than their means.
+        """
         if white != levels.white or white not in self.whites:
-            ours, usual = self.whites[0], self._usual_white
+            usual = usual or self._usual_white
             say_once(
-                f"the model was trained on a pixel scale to {usual}; "
-                f"taking {usual * white / ours:.5g} as white in {levels.dtype} images"
+                f"the model was trained on {trained_on} to {usual}; "
+                f"taking {usual * white / self.whites[0]:.5g} as white in {levels.dtype} images"
             )
 
     def require_dark(self, levels: Levels, name: str) -> None:

@@ -44,7 +44,10 @@ class Surface(NamedTuple):
     framebuffer: moderngl.Framebuffer
     width: int
     height: int
-    area: int
+
+    @property
+    def area(self) -> int:
+        return self.width * self.height
 
 
 class Plane:
@@ -141,9 +144,9 @@ class Device:
         self._collect()
         most = 2 * width * height + 1024
         fitting = [
-            (area, index)
-            for index, (_, _, columns, rows, area) in enumerate(self._spare)
-            if area <= most and columns >= width and rows >= height
+            (columns * rows, index)
+            for index, (_, _, columns, rows) in enumerate(self._spare)
+            if columns >= width and rows >= height and columns * rows <= most
         ]
         if fitting:
             return self._spare.pop(min(fitting)[1])
@@ -153,7 +156,7 @@ class Device:
         texture = self.context.texture(size, 4, dtype="u4")
         texture.filter = moderngl.NEAREST, moderngl.NEAREST
         texture.repeat_x = texture.repeat_y = False
-        surface = Surface(texture, self.context.framebuffer([texture]), *size, size[0] * size[1])
+        surface = Surface(texture, self.context.framebuffer([texture]), *size)
         self._surfaces.add(surface)
         return surface
 

@@ -1,6 +1,6 @@
 """The process's one offscreen context. These functions run on its host; see `hosts`."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -51,8 +51,8 @@ def expect(stage: str, later: list[Job]) -> None:
     _understudy(stage).later = later
 
 
-def has_rehearsed(stage: str, key: Hashable, step: Callable[..., Pending[T]], job: Any) -> bool:
-    return _understudy(stage).has_rehearsed(key, step, job)
+def has_rehearsed(stage: str, step: Callable[..., Pending[T]], job: Any) -> bool:
+    return _understudy(stage).has_rehearsed(step, job)
 
 
 def start(stage: str, force: str | None, step: Callable[..., Pending[T]], job: Any) -> Pending[T]:

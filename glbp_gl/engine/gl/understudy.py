@@ -10,18 +10,19 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Hashable
-from typing import Any
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
 
 from glbp_gl.descriptors.plan import Plan
-from glbp_gl.engine.executor import QUICK, Pending
+from glbp_gl.engine.executor import QUICK, Step
 from glbp_gl.engine.gl.context import open_offscreen
 from glbp_gl.engine.gl.device import Device
 from glbp_gl.engine.gl.hosts import python_process
 from glbp_gl.engine.gl.passes import Passes
 from glbp_gl.engine.pipeline import Job, histograms
 
-Step = Callable[[Passes, Any], Pending[Any]]
+if TYPE_CHECKING:
+    from glbp_gl.engine.layers.network import Inference
 
 _FIRST_PIXELS = 1 << 24  # on which the quick kernels lose about 0.2 s
 
@@ -48,20 +49,22 @@ class Understudy:
         """Start on the programs, if free. From the last, as this process takes the first."""
         if not _programs(job, force) <= self._given and not self._is_busy():
             jobs = [*self.later, job]
-            parts: list[tuple[Step, Any]] = [
+            parts: list[tuple[Step[Any], Any]] = [
                 (histograms, small._replace(plan=Plan(term.name, (term,))))
                 for small in map(Job.specimen, jobs)
                 for term in reversed(small.plan.terms)
             ]
             self._start({key for one in jobs for key in _programs(one, force)}, force, parts)
 
-    def has_rehearsed(self, key: Hashable, step: Step, job: Any) -> bool:
-        """Whether the programs of any other kind of job are ready. If not, they soon will be."""
-        if key not in self._given and not self._is_busy():
-            self._start({key}, None, [(step, job.specimen())])
-        return self._has_compiled({key})
+    def has_rehearsed(self, step: Step[Any], job: "Inference") -> bool:
+        """Whether a network's programs are ready. If not, they soon will be."""
+        if (kind := job.kind) not in self._given and not self._is_busy():
+            self._start({kind}, None, [(step, job.specimen())])
+        return self._has_compiled({kind})
 
-    def _start(self, keys: set[Hashable], force: str | None, parts: list[tuple[Step, Any]]) -> None:
+    def _start(
+        self, keys: set[Hashable], force: str | None, parts: list[tuple[Step[Any], Any]]
+    ) -> None:
         self._stop(os.getpid())
         self._newest = keys - self._given
         self._given |= keys

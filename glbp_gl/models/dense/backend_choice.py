@@ -13,7 +13,8 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import Any
 
-from glbp_gl.engine.backends import Backend, Step, backend_name, resolve
+from glbp_gl.engine.backends import Backend, backend_name, resolve
+from glbp_gl.engine.executor import Step
 from glbp_gl.engine.layers.network import Inference
 
 _SMALL_PIXELS = 1 << 19  # up to which NumPy keeps up with a camera
@@ -54,5 +55,5 @@ def chosen(backend: str | Backend | None, step: Step[Any], job: Inference) -> Ba
     if backend_name(backend) != "auto":
         return found
     hurried = _live.get() and _SMALL_PIXELS < pixels <= _LIVE_PIXELS
-    waiting = hurried and not found.is_ready_for(job.kind, step, job)
+    waiting = hurried and not found.is_ready_for(step, job)
     return resolve("numpy") if waiting or pixels <= max(_SMALL_PIXELS, allowance) else found

@@ -95,11 +95,7 @@ class Exposure(NamedTuple):
         if (white := self.scale.white(levels)) is None:
             # It may show nothing but the darkest of the classes.
             return 1 if known and ratio < 1 and levels.mean >= self.dim else None
-        if white != ours or not known:
-            say_once(
-                f"the model was trained on {self.dtype} pixels on a scale to {self._usual_white}; "
-                f"taking {self._usual_white * white / ours:.5g} as white in {image.dtype} images"
-            )
+        self.scale.announce(levels, white, f"{self.dtype} pixels on a scale", self._usual_white)
         return ours / white
 
     def _gain_anyway(self, image: Array) -> float:
