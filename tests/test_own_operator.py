@@ -68,6 +68,21 @@ def test_a_large_image_is_counted_as_it_is_coded(tmp_path):
     assert np.array_equal(glbp.features([image], f"{path}:4,1,by=3"), wanted)
 
 
+@pytest.mark.parametrize("mapping", ["riu2", "u2", "raw"])
+def test_a_loop_that_the_driver_would_cut_short_is_refused(tmp_path, stage, mapping):
+    text = """uniform int by = 3;
+    bool bit(int n) {
+        int turns = 0;
+        for (int k = 0; k < by; k++) turns++;
+        return ring(n) >= centre + float(turns - by);
+    }"""
+    path, options = written(tmp_path / "long.glsl", text), {"mapping": mapping, "backend": stage}
+    wanted = glbp.codes(IMAGE, "rlbp:24,3", **options)
+    with pytest.raises(glbp.DescriptorError, match=r"long\.glsl loops too long"):
+        glbp.codes(IMAGE, f"{path}:24,3,by=2000", **options)
+    assert np.array_equal(glbp.codes(IMAGE, f"{path}:24,3,by=100", **options), wanted)
+
+
 def test_a_loop_may_run_to_one_of_its_numbers(tmp_path):
     text = """uniform int by = 3;
     bool bit(int n) {

@@ -4,6 +4,8 @@
 // PLACE  the code's place value in a joint bin number; with CHAINED, `earlier` has the other digits
 //
 // With OPEN_LOOP the bits are asked for in a loop, as llvmpipe all but hangs on many copies of one.
+// It also ends all of a shader's loops after 65,535 turns. With `checking`, the result is all ones
+// unless that has happened.
 // With AS_FLOATS, the samples are the image's own values as they come.
 
 const int user_P = POINTS;
@@ -17,6 +19,7 @@ float user_ring(int n);
 
 uniform usampler2D earlier, levels;
 uniform int bits = POINTS;
+uniform bool checking;
 
 float origin, scale;  // a pixel's own value is origin + scale * pixel
 float centres[ABREAST], seen[POINTS * ABREAST];
@@ -79,6 +82,11 @@ uvec4 kernel() {
     origin = level[UNITS_COLUMN];
     scale = level[UNITS_COLUMN + 1];
     EACH_RUN(code)
+#if OPEN_LOOP
+    int turns = 0;
+    while (turns < bits) turns++;
+    if (checking) return uvec4(turns == bits ? ~0u : 0u);
+#endif
 #if CHAINED
     return pack(bin) + fetch(earlier, here);
 #else

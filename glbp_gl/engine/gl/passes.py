@@ -11,12 +11,13 @@ from glbp_gl.descriptors.mappings import smallest_rotations
 from glbp_gl.descriptors.operators import rule_of
 from glbp_gl.descriptors.plan import Code, Margins, Ring, Smoothing, Term
 from glbp_gl.descriptors.taps import weight_bits
+from glbp_gl.descriptors.user_code import UserCode
 from glbp_gl.engine.cascade import Cascade
 from glbp_gl.engine.cells import Cells, Projection, View
 from glbp_gl.engine.executor import QUICK, Levels, Matches, Pending, Totals
 from glbp_gl.engine.gl import cascades, matching, reductions
 from glbp_gl.engine.gl.constants import LEVEL_COLUMNS, ROTATION_COLUMNS
-from glbp_gl.engine.gl.device import Device, Format, Plane
+from glbp_gl.engine.gl.device import TEXEL, Device, Format, Plane
 from glbp_gl.engine.gl.filters import box_kernel, box_steps, channel_kernel, median_kernel
 from glbp_gl.engine.gl.kernels import code_pass, group_codes, magnitude_pass, tally_kernel
 from glbp_gl.engine.gl.ring_kernels import Pass, Shape
@@ -28,6 +29,7 @@ from glbp_gl.images.arrays import Array
 from glbp_gl.images.channels import Channel
 
 _HOT_PIXELS = 1 << 21
+_LOOP_TURNS = 65_535  # of all the loops that llvmpipe runs for one texel
 
 
 class Passes:
@@ -99,9 +101,20 @@ class Passes:
                 )
             target = self._target(ring, term.margins, source, term.dtype)
             with self._users_numbers(codes[0]) as numbers:
-                result = self.device.run(step.kernel, target, **inputs, **numbers)
+                run = partial(self.device.run, step.kernel, target, **inputs, **numbers)
+                if (user := codes[0].user) and user.has_open_loop and not shape.hardware:
+                    self._check_loops(run(checking=True), user, ring)
+                    run = partial(run, checking=False)
+                result = run()
         assert result is not None
         return result
+
+    def _check_loops(self, checked: Plane, user: UserCode, ring: Ring) -> None:
+        if np.invert(self.device.read(checked)()).any():
+            raise DescriptorError(
+                f"{user.file} loops too long for a software driver, which allows about "
+                f"{_LOOP_TURNS // TEXEL // ring.points:,} turns for each of {ring.points} bits"
+            )
 
     @contextmanager
     def _users_numbers(self, code: Code) -> Iterator[dict[str, Any]]:
